@@ -1,0 +1,1 @@
+"""Every check, as pytest tests, with the known defects of official releases."""

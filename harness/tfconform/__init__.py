@@ -1,0 +1,1 @@
+"""A conformance and CI harness for TensorFlow C API builds and wheels."""

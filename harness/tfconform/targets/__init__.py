@@ -1,0 +1,1 @@
+"""Turn what the user names into files and facts, without running any of it."""
