@@ -1,0 +1,43 @@
+"""Searches over symbol names. A TensorFlow library has half a million, so none is read until it matches."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfconform.binaries.region import BinaryError, Region
+
+
+class Symbols:
+    """Names, held as offsets into a string table."""
+
+    def __init__(self, strings: Region, offsets: NDArray[Any]) -> None:
+        self._strings = strings
+        self._offsets = offsets.astype(np.int64)
+        if len(offsets) and not 0 <= self._offsets.min() <= self._offsets.max() < strings.size:
+            raise BinaryError(f"a symbol's name lies outside {strings.label}")
+
+    @classmethod
+    def none(cls) -> "Symbols":
+        return cls(Region(b"", 0, 0), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._strings.text, self._offsets.tolist())
+
+    def starting_with(self, prefixes: Iterable[str]) -> "Symbols":
+        found = self._narrow(self._offsets, {prefix.encode() for prefix in prefixes}, 0)
+        return Symbols(self._strings, np.concatenate([self._offsets[:0], *found]))
+
+    def _narrow(self, offsets: NDArray[Any], prefixes: set[bytes], depth: int) -> Iterator[NDArray[Any]]:
+        """Walk the prefixes as a trie, so that each byte of a name is looked at once at most."""
+        if not len(offsets) or any(len(prefix) == depth for prefix in prefixes):
+            yield offsets
+            return
+        seen = self._strings.array(np.uint8).take(offsets + depth, mode="clip")
+        for byte in sorted({prefix[depth] for prefix in prefixes}):
+            alike = {prefix for prefix in prefixes if prefix[depth] == byte}
+            yield from self._narrow(offsets[seen == byte], alike, depth + 1)
