@@ -201,13 +201,15 @@ class Elf(Binary):
     def _symbols(self, chosen: "NDArray[Any]") -> "Symbols":
         from tfconform.binaries.symbols import Symbols
 
-        return Symbols(self._strings, self._symbol_table["name"][chosen])
+        table = self._symbol_table
+        return Symbols(self._strings, table["name"][chosen], table["address"][chosen])
 
     @cached_property
     def _symbol_table(self) -> "NDArray[Any]":
         name = [("name", f"{self._order}u4")]
         details = [("info", "u1"), ("other", "u1"), ("section", f"{self._order}u2")]
-        layout = [*name, *details, ("place", "V16")] if self._wide else [*name, ("place", "V8"), *details]
+        place = [("address", self._order + self._word), ("size", self._order + self._word)]
+        layout = name + (details + place if self._wide else place + details)
         if _DT_SYMTAB not in self._dynamic:
             return self.content.array(layout, 0)
         table = self._memory.at(self._value(_DT_SYMTAB), "the symbol table")

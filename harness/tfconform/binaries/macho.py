@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfconform.binaries.model import Binary
-from tfconform.binaries.region import MAX_ENTRIES, BinaryError, Region
+from tfconform.binaries.region import MAX_ENTRIES, AddressSpace, BinaryError, Region
 from tfconform.platforms import Platform
 
 if TYPE_CHECKING:
@@ -44,9 +44,10 @@ class MachO(Binary):
             command, size = rest.unpack("<II")
             self._commands.append((command, rest.part(0, size, "a load command")))
             rest = rest.part(size)
-        for segment in self._find(_LC_SEGMENT_64):
-            offset, size = segment.unpack("<40xQQ")
-            self.content.part(offset, size, "a loaded segment")
+        segments = [segment.unpack("<24xQ8xQQ") for segment in self._find(_LC_SEGMENT_64)]
+        self._memory = AddressSpace(
+            [(address, self.content.part(at, size, "a loaded segment")) for address, at, size in segments]
+        )
         systems = [build.unpack("<8xI")[0] for build in self._find(_LC_BUILD_VERSION)] or [1]
         self.platform = Platform(_SYSTEMS.get(min(systems), f"apple{min(systems)}"), arch)
         self.is_library = kind in (_MH_DYLIB, _MH_BUNDLE)
@@ -83,13 +84,13 @@ class MachO(Binary):
 
         for command in self._find(_LC_SYMTAB):
             table_at, count, strings_at, strings_size = command.unpack("<8x4I")
-            layout = [("name", "<u4"), ("type", "u1"), ("rest", "V11")]
+            layout = [("name", "<u4"), ("type", "u1"), ("rest", "V3"), ("address", "<u8")]
             table = self.content.part(table_at, label="the symbol table").array(layout, count)
             public = table["type"] & (_N_STAB | _N_PEXT | _N_EXT) == _N_EXT
-            defined = table["type"] & _N_TYPE != 0
+            exported = table[public & (table["type"] & _N_TYPE != 0)]
             strings = self.content.part(strings_at, strings_size, "the string table")
             # Step over the underscore that the compiler puts before every name.
-            return Symbols(strings, table["name"][public & defined] + 1)
+            return Symbols(strings, exported["name"] + 1, exported["address"])
         return Symbols.none()
 
     def _find(self, *kinds: int) -> list[Region]:

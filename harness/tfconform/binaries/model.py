@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from tfconform.binaries.region import Region
+from tfconform.binaries.code import returned_address
+from tfconform.binaries.region import AddressSpace, BinaryError, Region
 from tfconform.platforms import Platform
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Binary(ABC):
     format: ClassVar[Format]
     platform: Platform
     is_library: bool
+    _memory: AddressSpace
 
     def __init__(self, content: Region) -> None:
         self.content = content
@@ -68,6 +70,15 @@ class Binary(ABC):
             elif "DL" in (name := _function_name(symbol)):
                 symbols.setdefault(name, symbol)
         return symbols
+
+    def returned_string(self, symbol: str) -> str | None:
+        """The constant text that an exported function returns; None if its code is not that simple."""
+        function = self.exports.address_of(symbol)
+        try:
+            text = function and returned_address(self._memory, self.platform.arch, function)
+            return self._memory.at(text, "the text").text() if text else None
+        except BinaryError:
+            return None
 
 
 def _function_name(symbol: str) -> str:

@@ -69,12 +69,18 @@ class Pe(Binary):
     def exports(self) -> "Symbols":
         from tfconform.binaries.symbols import Symbols
 
-        count, names = self._export_directory.unpack("<24xI4xI") if _EXPORTS in self._directories else (0, 0)
+        if _EXPORTS not in self._directories:
+            return Symbols.none()
+        function_count, count, functions_at, names_at, ordinals_at = self._export_directory.unpack("<20x5I")
         if not count:
             return Symbols.none()
-        addresses = self._memory.at(names, "the export name table").array("<u4", count)
-        first = int(addresses.min())
-        return Symbols(self._memory.at(first, "the exported names"), addresses - first)
+        names = self._memory.at(names_at, "the export name table").array("<u4", count)
+        ordinals = self._memory.at(ordinals_at, "the export ordinal table").array("<u2", count)
+        functions = self._memory.at(functions_at, "the export address table").array("<u4", function_count)
+        if ordinals.max() >= function_count:
+            raise BinaryError("an exported name leads to no function")
+        first = int(names.min())
+        return Symbols(self._memory.at(first, "the exported names"), names - first, functions[ordinals])
 
     @property
     def _export_directory(self) -> Region:

@@ -10,17 +10,18 @@ from tfconform.binaries.region import BinaryError, Region
 
 
 class Symbols:
-    """Names, held as offsets into a string table."""
+    """Names, held as offsets into a string table, and the address of each."""
 
-    def __init__(self, strings: Region, offsets: NDArray[Any]) -> None:
+    def __init__(self, strings: Region, offsets: NDArray[Any], addresses: NDArray[Any]) -> None:
         self._strings = strings
         self._offsets = offsets.astype(np.int64)
-        if len(offsets) and not 0 <= self._offsets.min() <= self._offsets.max() < strings.size:
+        self._addresses = addresses
+        if len(offsets) and self._offsets.max() >= strings.size:
             raise BinaryError(f"a symbol's name lies outside {strings.label}")
 
     @classmethod
     def none(cls) -> "Symbols":
-        return cls(Region(b"", 0, 0), np.empty(0))
+        return cls(Region(b"", 0, 0), np.empty(0), np.empty(0))
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -28,16 +29,21 @@ class Symbols:
     def __iter__(self) -> Iterator[str]:
         return map(self._strings.text, self._offsets.tolist())
 
-    def starting_with(self, prefixes: Iterable[str]) -> "Symbols":
-        found = self._narrow(self._offsets, {prefix.encode() for prefix in prefixes}, 0)
-        return Symbols(self._strings, np.concatenate([self._offsets[:0], *found]))
+    def address_of(self, name: str) -> int | None:
+        found = self.starting_with([f"{name}\0"])
+        return int(found._addresses[0]) if len(found) else None
 
-    def _narrow(self, offsets: NDArray[Any], prefixes: set[bytes], depth: int) -> Iterator[NDArray[Any]]:
+    def starting_with(self, prefixes: Iterable[str]) -> "Symbols":
+        everything = np.arange(len(self))
+        found = np.concatenate([everything[:0], *self._narrow(everything, {p.encode() for p in prefixes}, 0)])
+        return Symbols(self._strings, self._offsets[found], self._addresses[found])
+
+    def _narrow(self, indices: NDArray[Any], prefixes: set[bytes], depth: int) -> Iterator[NDArray[Any]]:
         """Walk the prefixes as a trie, so that each byte of a name is looked at once at most."""
-        if not len(offsets) or any(len(prefix) == depth for prefix in prefixes):
-            yield offsets
+        if not len(indices) or any(len(prefix) == depth for prefix in prefixes):
+            yield indices
             return
-        seen = self._strings.array(np.uint8).take(offsets + depth, mode="clip")
+        seen = self._strings.array(np.uint8).take(self._offsets[indices] + depth, mode="clip")
         for byte in sorted({prefix[depth] for prefix in prefixes}):
             alike = {prefix for prefix in prefixes if prefix[depth] == byte}
-            yield from self._narrow(offsets[seen == byte], alike, depth + 1)
+            yield from self._narrow(indices[seen == byte], alike, depth + 1)
