@@ -1,0 +1,2 @@
+description: read the cache that TensorFlow's nightly builds fill
+configs+: [tf_public_cache]

@@ -1,0 +1,2 @@
+description: a wheel for Python 3.10
+python: "3.10"

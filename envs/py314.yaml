@@ -1,0 +1,2 @@
+description: a wheel for Python 3.14
+python: "3.14"

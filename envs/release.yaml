@@ -1,0 +1,2 @@
+description: a wheel versioned X.Y.Z, with any version_suffix
+versioning: release

@@ -1,0 +1,1 @@
+"""Build a TensorFlow wheel in Docker: envs + source -> plan -> wheel -> check."""
