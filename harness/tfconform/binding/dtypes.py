@@ -1,0 +1,86 @@
+"""TensorFlow's data types, and the NumPy type that holds each."""
+
+from enum import IntEnum
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+
+class DType(IntEnum):
+    """TF_DataType, under NumPy's names."""
+
+    float32 = 1
+    float64 = 2
+    int32 = 3
+    uint8 = 4
+    int16 = 5
+    int8 = 6
+    string = 7
+    complex64 = 8
+    int64 = 9
+    bool = 10
+    qint8 = 11
+    quint8 = 12
+    qint32 = 13
+    bfloat16 = 14
+    qint16 = 15
+    quint16 = 16
+    uint16 = 17
+    complex128 = 18
+    float16 = 19
+    resource = 20
+    variant = 21
+    uint32 = 22
+    uint64 = 23
+    float8_e5m2 = 24
+    float8_e4m3fn = 25
+    float8_e4m3fnuz = 26
+    float8_e4m3b11fnuz = 27
+    float8_e5m2fnuz = 28
+    int4 = 29
+    uint4 = 30
+    int2 = 31
+    uint2 = 32
+    float4_e2m1fn = 33
+    float8_e8m0fnu = 34
+
+    @classmethod
+    def _missing_(cls, value: object) -> "DType | None":
+        """Reference types, and those of a later release, still get a name."""
+        if not isinstance(value, int):
+            return None
+        unlisted = int.__new__(cls, value)
+        unlisted._name_, unlisted._value_ = f"dtype_{value}", value
+        return unlisted
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __format__(self, specification: str) -> str:
+        return format(self.name, specification)
+
+    @classmethod
+    def of(cls, dtype: Any) -> "DType":
+        """From a TF_DataType number, or anything that NumPy takes as a dtype."""
+        if isinstance(dtype, int):
+            return cls(dtype)
+        dtype = np.dtype(dtype)
+        return cls.string if dtype.kind in "OSU" else _FROM_NUMPY[dtype]
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        """Strings are `bytes` in an object array. A quantised type is a record with one integer field."""
+        if self not in NUMPY_TYPES:
+            raise TypeError(f"NumPy has no type for {self.name}")
+        return NUMPY_TYPES[self]
+
+
+def _numpy_type(name: str) -> np.dtype[Any]:
+    if name.startswith("q"):
+        return np.dtype([(name, name[1:])])
+    return np.dtype(object if name == "string" else getattr(ml_dtypes, name, name))
+
+
+NUMPY_TYPES = {dtype: _numpy_type(dtype.name) for dtype in DType if dtype.name not in ("resource", "variant")}
+_FROM_NUMPY = {numpy_type: dtype for dtype, numpy_type in NUMPY_TYPES.items()}
