@@ -1,9 +1,9 @@
 """TensorFlow's data types, and the NumPy type that holds each."""
 
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -65,22 +65,34 @@ class DType(IntEnum):
         """From a TF_DataType number, or anything that NumPy takes as a dtype."""
         if isinstance(dtype, int):
             return cls(dtype)
-        dtype = np.dtype(dtype)
-        return cls.string if dtype.kind in "OSU" else _FROM_NUMPY[dtype]
+        return _from_numpy(np.dtype(dtype))
 
     @property
     def numpy(self) -> np.dtype[Any]:
         """Strings are `bytes` in an object array. A quantised type is a record with one integer field."""
-        if self not in NUMPY_TYPES:
-            raise TypeError(f"NumPy has no type for {self.name}")
-        return NUMPY_TYPES[self]
+        return _to_numpy(self)
 
 
-def _numpy_type(name: str) -> np.dtype[Any]:
+# Those whose values an array can hold.
+VALUE_DTYPES = tuple(dtype for dtype in DType if dtype not in (DType.resource, DType.variant))
+
+
+@cache
+def _to_numpy(dtype: DType) -> np.dtype[Any]:
+    name = dtype.name
+    if dtype not in VALUE_DTYPES:
+        raise TypeError(f"NumPy has no type for {name}")
     if name.startswith("q"):
         return np.dtype([(name, name[1:])])
-    return np.dtype(object if name == "string" else getattr(ml_dtypes, name, name))
+    if dtype is DType.string or hasattr(np, name):
+        return np.dtype(object if dtype is DType.string else name)
+    import ml_dtypes  # slow to load, and most checks do not need it
+
+    return np.dtype(getattr(ml_dtypes, name))
 
 
-NUMPY_TYPES = {dtype: _numpy_type(dtype.name) for dtype in DType if dtype.name not in ("resource", "variant")}
-_FROM_NUMPY = {numpy_type: dtype for dtype, numpy_type in NUMPY_TYPES.items()}
+@cache
+def _from_numpy(dtype: np.dtype[Any]) -> DType:
+    if dtype.kind in "OSU":
+        return DType.string
+    return DType[dtype.names[0] if dtype.names else dtype.name]
