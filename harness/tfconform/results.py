@@ -104,7 +104,9 @@ def load_run(path: Path) -> Run:
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.", next_step) from None
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise UserError(f"{file} is not a results file ({type(error).__name__}: {error}).", next_step) from None
+        raise UserError(
+            f"{file} is not a results file ({type(error).__name__}: {error}).", next_step
+        ) from None
 
 
 def _result(stored: dict[str, Any]) -> Result:

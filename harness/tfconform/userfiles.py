@@ -59,7 +59,9 @@ def read_toml(path: Path) -> dict[str, Any]:
 def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise UserError(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Check that it is the right file.")
+            raise UserError(
+                f"{path} is larger than {MAX_BYTES >> 20} MB.", "Check that it is the right file."
+            )
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
