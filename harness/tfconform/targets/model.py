@@ -21,6 +21,7 @@ class Target:
     location: str  # the local file or folder
     entry: str = ""  # the member to load for the C API; empty if the package holds none
     include: str = ""  # the member folder that holds tensorflow/c; empty if there are no headers
+    tf_version: str = ""  # what TF_Version returns, where that can be read without running it
     upstream_version: str = ""  # X.Y.Z of the TensorFlow that it derives from; empty if unknown
     interpreter: str = ""  # the Python of a virtual environment or conda prefix that has the package
     sha256: str = ""  # of an archive or a single library
@@ -35,8 +36,8 @@ class Target:
 class Library:
     """A target's C API on disk, ready to load."""
 
-    path: str
+    path: str = ""  # empty if the package holds no entry library
     # Function name to the symbol that the entry library or a dependency exports it as.
     symbols: dict[str, str] = field(default_factory=dict)
-    # The entry library first, then those of its dependencies that were found outside the system folders.
+    # The entry library first, then those of its dependencies that its search paths lead to.
     files: list[str] = field(default_factory=list)

@@ -1,0 +1,17 @@
+"""Questions about versions."""
+
+import re
+
+from packaging.requirements import Requirement
+
+_BASE = re.compile(r"v?(?:\d+!)?(\d{1,9})\.(\d{1,9})(?:\.(\d{1,9}))?")
+
+
+def base_version(version: str) -> str:
+    """`2.21.0.dev0+selfbuilt` gives `2.21.0`; text that starts with no version gives an empty string."""
+    match = _BASE.match(version.strip().lower())
+    return ".".join(str(int(part or 0)) for part in match.groups()) if match else ""
+
+
+def is_pinned(requirement: Requirement) -> bool:
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
