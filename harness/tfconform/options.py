@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 GROUPS = ("audit", "capi", "ops", "python")
 RUNNERS = ("host", "docker", "wine", "qemu")
@@ -14,6 +15,8 @@ class CheckOptions:
 
     only: tuple[str, ...] = GROUPS
     keyword: str = ""
+    ids: tuple[str, ...] = ()  # exactly these checks, in this order
+    fail_fast: bool = False
     thorough: bool = False
     strict: bool = False
     baseline: str = ""
@@ -33,3 +36,8 @@ class CheckOptions:
     size_limit_mb: float = 0.0  # 0: no limit
     external_libraries: tuple[str, ...] = ()  # globs of libraries that the user's platform supplies
     cuda_architectures: tuple[str, ...] = ()  # those that the build asked for
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "CheckOptions":
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**values)

@@ -36,6 +36,7 @@ class Finding:
     message: str
     known: bool = False
     defect: str = ""  # the id, in Run.defects, of the record that makes it known
+    outcome: Outcome = Outcome.FAILED  # or crashed or timeout
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,12 @@ def load_run(path: Path) -> Run:
 def _result(stored: dict[str, Any]) -> Result:
     values = _known_fields(Result, stored)
     values["outcome"] = Outcome(stored["outcome"])
-    values["findings"] = tuple(Finding(**_known_fields(Finding, item)) for item in stored.get("findings", ()))
+    values["findings"] = tuple(map(finding_from, stored.get("findings", ())))
     return Result(**values)
+
+
+def finding_from(stored: dict[str, Any]) -> Finding:
+    return Finding(**{**_known_fields(Finding, stored), "outcome": Outcome(stored.get("outcome", "failed"))})
 
 
 def _known_fields(model: Any, stored: dict[str, Any]) -> dict[str, Any]:

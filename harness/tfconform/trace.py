@@ -23,6 +23,7 @@ class Trace:
 
     def __init__(self, path: Path | None = None) -> None:
         self.called: set[str] = set()
+        self.case = ("", "")
         self._cases_begun = 0
         if path is None:
             self._map = mmap.mmap(-1, _SIZE)
@@ -46,6 +47,7 @@ class Trace:
         self.set_case("", "")
 
     def set_case(self, key: str, detail: str) -> None:
+        self.case = (key, detail)
         self._cases_begun += 1
         texts = (text.encode(errors="backslashreplace") for text in (key, detail))
         _CASE.pack_into(self._map, _CALL_BYTES, self._cases_begun, *texts)

@@ -42,7 +42,7 @@ class _TextLoader(yaml.BaseLoader):
 def read_yaml(path: Path) -> Any:
     """Lists, mappings and strings only; None for an empty file."""
     try:
-        return yaml.load(_read_text(path), _TextLoader)
+        return yaml.load(read_text(path), _TextLoader)
     except yaml.YAMLError as error:
         reason = str(error).replace('"<unicode string>"', str(path))
         raise UserError(f"{path} is not valid YAML: {reason}", "Correct the file and run again.") from None
@@ -51,12 +51,12 @@ def read_yaml(path: Path) -> Any:
 def read_toml(path: Path) -> dict[str, Any]:
     """Floats stay text, so that an unquoted 3.10 is not 3.1."""
     try:
-        return tomli.loads(_read_text(path), parse_float=str)
+        return tomli.loads(read_text(path), parse_float=str)
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}", "Correct the file and run again.") from None
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(

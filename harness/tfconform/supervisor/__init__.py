@@ -1,0 +1,1 @@
+"""Schedule checks on workers, and turn whatever happens to them into results."""

@@ -1,0 +1,84 @@
+"""Run one check to its end, through any crashes in its cases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tfconform.protocol import Message
+from tfconform.results import Finding, Outcome, finding_from
+from tfconform.suite import Check
+from tfconform.supervisor.connection import WorkerLost
+from tfconform.supervisor.worker import Worker
+
+MAX_CRASHES_IN_ONE_CHECK = 25
+_STDERR_LINES_IN_A_FINDING = 6
+_STDERR_LENGTH_IN_A_FINDING = 1500
+
+
+@dataclass
+class Report:
+    """What happened to one check, before known defects are taken into account."""
+
+    check: Check
+    outcome: Outcome = Outcome.PASSED  # its findings aside: passed, skipped or not-run
+    message: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    blocked_by: str = ""
+    stderr: str = ""
+    seconds: float = 0.0
+    called: list[str] = field(default_factory=list)
+    record: Message = field(default_factory=dict)
+    loaded: Message = field(default_factory=dict)
+
+
+def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming: Check | None) -> Report:
+    """`enter` makes the worker ready for the check's lane."""
+    report = Report(check)
+    findings: dict[str, Finding] = {}
+    crashes: dict[str, Finding] = {}
+
+    def keep(stored: Message) -> None:
+        findings[stored["key"]] = finding_from(stored)
+
+    if check.isolated:
+        worker.retire()
+    while True:
+        enter()
+        report.loaded = worker.loaded
+        try:
+            reply = worker.run(check, upcoming, crashes, keep)
+        except WorkerLost as lost:
+            finding = _finding(lost)
+            is_new_case = lost.position.key and finding.key not in crashes
+            crashes[finding.key] = finding
+            report.stderr = report.stderr or lost.stderr
+            if is_new_case and lost.outcome is Outcome.CRASHED and len(crashes) < MAX_CRASHES_IN_ONE_CHECK:
+                continue
+            if is_new_case:
+                report.outcome, report.message = Outcome.NOT_RUN, "Its later cases did not run."
+            break
+        for stored in reply["findings"]:
+            keep(stored)
+        report.outcome, report.message = Outcome(reply["outcome"]), reply.get("message", "")
+        report.blocked_by, report.stderr = reply.get("blocked_by", ""), report.stderr or reply["stderr"]
+        report.seconds, report.called, report.record = reply["seconds"], reply["called"], reply["record"]
+        # A library that has just misbehaved may have damaged its process.
+        if check.isolated or (findings and check.lane.loads_library):
+            worker.retire()
+        break
+    report.findings = [*crashes.values(), *findings.values()]
+    return report
+
+
+def with_stderr(message: str, stderr: str) -> str:
+    """The reason for an abort comes before the stack trace that follows it."""
+    lines = [line for line in stderr.splitlines() if line.strip() and not line.lstrip().startswith("@")]
+    last_words = "\n".join(lines[-_STDERR_LINES_IN_A_FINDING:])[-_STDERR_LENGTH_IN_A_FINDING:]
+    return f"{message}\n{last_words}".rstrip()
+
+
+def _finding(lost: WorkerLost) -> Finding:
+    call, _, key, detail = lost.position
+    case = f"{detail}: " if detail and detail != key else ""
+    where = f"; the last C call was {call}" if call else ""
+    message = with_stderr(f"{case}{lost.reason}{where}", lost.stderr)
+    return Finding(key or call or "process", message, outcome=lost.outcome)

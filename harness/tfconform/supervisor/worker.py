@@ -1,0 +1,163 @@
+"""The supervisor's handle on one worker: it keeps a process ready for the next check."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tfconform.errors import UserError
+from tfconform.options import CheckOptions
+from tfconform.protocol import Message
+from tfconform.results import Outcome
+from tfconform.runners.interface import Runner
+from tfconform.suite import Check, Lane
+from tfconform.supervisor.connection import Connection, WorkerLost
+from tfconform.targets.model import Library, Target
+from tfconform.trace import read_position
+
+_START_SECONDS = 300.0
+_LOAD_TIMEOUT_FACTOR = 4
+# These lanes unpack, compile and install, which takes as long as the disk and the network need.
+_UNSPLIT_LANE_TIMEOUT_FACTOR = 10
+_COLLECTED, _ENTERED, _CHECKING = range(3)
+
+
+class Catalogue(NamedTuple):
+    checks: list[Check]
+    thorough_left_out: int
+
+
+class LoadFailed(Exception):
+    def __init__(self, outcome: Outcome, reason: str, stderr: str) -> None:
+        super().__init__(reason)
+        self.outcome, self.reason, self.stderr = outcome, reason, stderr
+
+
+class Worker:
+    """Starts collecting as soon as it is made. One thread drives it; any thread may close it."""
+
+    def __init__(self, runner: Runner, options: CheckOptions, scratch: Path) -> None:
+        self.runner = runner
+        self.lane: Lane | None = None
+        self.loaded: Message = {}  # the version and the exports that the library showed
+        self._options = options
+        self._scratch = scratch
+        self._is_closed = False
+        self._start()
+
+    def catalogue(self) -> Catalogue:
+        if self._catalogue is None:
+            try:
+                reply = self._connection.reply(_START_SECONDS)
+            except WorkerLost as lost:
+                raise _start_failure(lost) from None
+            if reply["errors"]:
+                raise UserError("\n".join(["The suite does not import.", *reply["errors"]]), "Reinstall tfconform.")
+            self._can_fork = reply["can_fork"]
+            self._catalogue = Catalogue(list(map(Check.from_dict, reply["checks"])), reply["thorough_left_out"])
+        return self._catalogue
+
+    def enter(self, lane: Lane, target: Target, library: Library) -> None:
+        """Be in this lane, in a process that may run a check. Raises LoadFailed."""
+        if not self._connection.is_alive:
+            self._start()
+        if self.lane != lane:
+            self._back_to(_COLLECTED)
+            self.catalogue()
+            self._fork()
+            self._load(lane, target, library)
+        if self._level == _ENTERED:
+            self._fork()
+
+    def run(
+        self, check: Check, upcoming: Check | None, crashed_keys: Iterable[str], on_finding: Callable[[Message], None]
+    ) -> Message:
+        """Raises WorkerLost."""
+        self._has_run_a_check = True
+        factor = check.timeout_factor * (1 if check.lane.loads_library else _UNSPLIT_LANE_TIMEOUT_FACTOR)
+        self._send(
+            "run",
+            id=check.id,
+            next=upcoming.id if upcoming else "",
+            crashed_keys=list(crashed_keys),
+            load_log=self.loaded["stderr"],
+        )
+        return self._reply(self._options.timeout * factor, on_finding)
+
+    def retire(self) -> None:
+        """Let the next check have a process that no check has used."""
+        if self._has_run_a_check and self._connection.is_alive:
+            self._back_to(_ENTERED)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._connection.close()
+
+    def _start(self) -> None:
+        self._connection = Connection(self.runner, self._scratch, self._options.memory_limit_mb)
+        if self._is_closed:  # by another thread, while it was starting
+            self._connection.close()
+        self._catalogue: Catalogue | None = None
+        self._can_fork = self._has_run_a_check = False
+        self._level, self.lane = _COLLECTED, None
+        paths = {"scratch": self._connection.scratch, "trace": self._connection.trace}
+        self._connection.send(
+            {"options": self._options, **{name: self.runner.worker_path(str(path)) for name, path in paths.items()}}
+        )
+
+    def _load(self, lane: Lane, target: Target, library: Library) -> None:
+        there = self.runner.worker_path
+        self._send(
+            "enter",
+            lane=lane,
+            target=replace(target, location=there(target.location)),
+            library=replace(library, path=there(library.path), files=list(map(there, library.files))),
+        )
+        try:
+            self.loaded = self._reply(self._options.timeout * _LOAD_TIMEOUT_FACTOR)
+        except WorkerLost as lost:
+            raise LoadFailed(lost.outcome, f"{lost.reason} while loading the library", lost.stderr) from None
+        if self.loaded["event"] == "load-failed":
+            self._back_to(_COLLECTED)
+            raise LoadFailed(Outcome.FAILED, self.loaded["reason"], self.loaded["stderr"])
+        self.lane = lane
+
+    def _fork(self) -> None:
+        if self._can_fork:
+            self._send("fork")
+            self._reply(_START_SECONDS)
+        self._level += 1
+        self._has_run_a_check = False
+
+    def _back_to(self, level: int) -> None:
+        if self._level > level and not self._can_fork:
+            self._connection.close()
+        while self._level > level and self._connection.is_alive:
+            self._send("exit")
+            try:
+                self._reply(_START_SECONDS)
+            except WorkerLost:
+                continue  # as ordered
+        if not self._connection.is_alive:
+            self._start()
+
+    def _send(self, order: str, **values: Any) -> None:
+        self._connection.send({"order": order, "depth": self._level * self._can_fork, **values})
+
+    def _reply(self, timeout: float, on_finding: Callable[[Message], None] | None = None) -> Message:
+        reply = self._connection.reply(timeout, on_finding)
+        if reply["event"] != "ended":
+            return reply
+        self._level = reply["depth"]
+        if self._level == _COLLECTED:
+            self.lane = None
+        reason = self.runner.describe_exit(reply["status"])
+        raise WorkerLost(Outcome.CRASHED, reason, read_position(self._connection.trace), reply["stderr"])
+
+
+def _start_failure(lost: WorkerLost) -> UserError:
+    if "Wrong expression passed to '-k'" in lost.stderr:
+        return UserError(
+            lost.stderr.rpartition("ERROR: ")[2], "Give an id, a word, or words joined by `and`, `or` and `not`."
+        )
+    return UserError(f"A worker could not start ({lost.reason}).\n{lost.stderr}", "Reinstall tfconform.")
