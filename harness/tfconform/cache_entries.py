@@ -67,5 +67,15 @@ def evict(limit: int) -> int:
     return removed
 
 
+def size_on_disk(path: Path) -> int:
+    sizes = {}  # by inode, so that hard links count once
+    for folder, _, names in os.walk(path):
+        for name in names:
+            with suppress(OSError):
+                status = os.lstat(f"{folder}/{name}")
+                sizes[status.st_ino] = status.st_size
+    return sum(sizes.values())
+
+
 def _name(path: Path) -> tuple[str, ...]:
     return path.relative_to(cache.root()).parts

@@ -1,6 +1,7 @@
 """File operations that stay safe when a run is killed or another run works beside it."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,3 +36,8 @@ def sha256_of(path: Path) -> str:
         while chunk := stream.read(CHUNK_BYTES):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def safe_name(text: str) -> str:
+    """A file name that every system accepts."""
+    return re.sub(r"[^A-Za-z0-9._+-]+", "-", text).strip(".-")[:100]

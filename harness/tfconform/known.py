@@ -37,6 +37,11 @@ class Defect:
     sometimes: bool = False
     link: str = ""
 
+    @property
+    def scope(self) -> str:
+        versions = " or ".join(sorted(map(_range_text, self.versions))) or "all versions"
+        return "; ".join(filter(None, [versions, ", ".join(self.platforms), ", ".join(self.kinds)]))
+
     def holds_for(self, version: str, platform: Platform, kind: str) -> bool:
         kinds = {kind, "wheel"} if kind == "venv" else {kind}
         return (
@@ -121,3 +126,8 @@ def _version_range(text: str, where: str) -> SpecifierSet:
         raise UserError(
             f"{where}: {text!r} is not a version or a range.", 'Write 2.21.0, 2.21 or ">=2.16,<2.22".'
         ) from None
+
+
+def _range_text(versions: SpecifierSet) -> str:
+    bounds = sorted(map(str, versions), reverse=True)  # the lower bound first
+    return ", ".join(bound.removeprefix("==").removesuffix(".*") for bound in bounds)

@@ -1,0 +1,3 @@
+from tfconform.cli import main
+
+main()
