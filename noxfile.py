@@ -12,7 +12,9 @@ nox.options.reuse_venv = "yes"
 
 def install(session: nox.Session, *tools: str, dev: bool = False) -> None:
     """Install only when the requirements have changed, since pip takes seconds to find nothing to do."""
-    wanted = hashlib.sha256(Path("pyproject.toml").read_bytes() + repr((Path.cwd(), tools)).encode()).hexdigest()
+    wanted = hashlib.sha256(
+        Path("pyproject.toml").read_bytes() + repr((Path.cwd(), tools)).encode()
+    ).hexdigest()
     if session.venv_backend == "none":
         return
     stamp = Path(session.virtualenv.location) / "installed"

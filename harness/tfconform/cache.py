@@ -107,5 +107,12 @@ def is_held(*name: str) -> bool:
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
+        if path.exists():  # Bazel, for one, leaves read-only folders
+            for parent, folders, _ in os.walk(path):
+                for each in (Path(parent, name) for name in folders):
+                    with suppress(OSError):
+                        if not each.is_symlink():
+                            each.chmod(0o700)
+            shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)

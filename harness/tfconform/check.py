@@ -83,7 +83,9 @@ def run_checks(
                 result = ledger.add(report)
                 on_result(report, result)
                 counts[result.outcome] += 1
-                update(counts.total(), ", ".join(f"{counts[each]} {each}" for each in Outcome if counts[each]))
+                update(
+                    counts.total(), ", ".join(f"{counts[each]} {each}" for each in Outcome if counts[each])
+                )
                 if options.fail_fast and result.outcome.is_failure:
                     break
 
@@ -103,7 +105,12 @@ def _selected(catalogue: Catalogue, options: CheckOptions) -> list[Check]:
 
 
 def _reports(
-    pool: Pool, checks: Sequence[Check], opened: OpenTarget, options: CheckOptions, ledger: Ledger, resources: ExitStack
+    pool: Pool,
+    checks: Sequence[Check],
+    opened: OpenTarget,
+    options: CheckOptions,
+    ledger: Ledger,
+    resources: ExitStack,
 ) -> Iterator[Report]:
     """Prepares the runner at once, so that its progress shows before that of the checks."""
     runner: Runner = HostRunner()
@@ -113,11 +120,15 @@ def _reports(
             _require_runnable(opened)
             runner = resources.enter_context(prepared_runner(opened, options))
         except UserError as error:
-            refused = [Report(check, Outcome.NOT_RUN, str(error)) for check in checks if check.lane.runs_target]
+            refused = [
+                Report(check, Outcome.NOT_RUN, str(error)) for check in checks if check.lane.runs_target
+            ]
             checks = [check for check in checks if not check.lane.runs_target]
     ledger.ran_in = runner.description
     ledger.notes += runner.notes
-    return chain(refused, pool.run(checks, with_stated_version(opened.target, options), opened.library, runner))
+    return chain(
+        refused, pool.run(checks, with_stated_version(opened.target, options), opened.library, runner)
+    )
 
 
 def _require_runnable(opened: OpenTarget) -> None:

@@ -1,6 +1,7 @@
 """Errors that the user can act on, and the wording that they share."""
 
 import difflib
+import errno
 import re
 from collections.abc import Iterable
 
@@ -25,3 +26,15 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     names = sorted(choices)
     close = difflib.get_close_matches(wrong.lower(), names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(names)}."
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def from_os_error(error: OSError) -> UserError:
+    if is_full_disk(error):
+        return UserError(
+            f"The disk is full: {error}.", "Free some space, run `tfconform cache --clear`, or set TFCONFORM_CACHE."
+        )
+    return UserError(f"{error}.", "Check the path and its permissions.")

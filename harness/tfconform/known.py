@@ -107,7 +107,9 @@ def _defect(record: Any, where: str) -> Defect:
 def _texts(value: Any, where: str) -> tuple[str, ...]:
     values = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) for each in values):
-        raise UserError(f"{where} must be text or a list of texts.", "Put quotes around text that holds `: `.")
+        raise UserError(
+            f"{where} must be text or a list of texts.", "Put quotes around text that holds `: `."
+        )
     return tuple(each.strip() for each in values if each.strip())
 
 

@@ -12,7 +12,14 @@ import psutil
 from tfconform import cache
 
 # These would let the user's shell change a verdict: by dropping assertions, or by hiding or adding output.
-_DROPPED_VARIABLES = ("PYTEST_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONINSPECT", "PYTHONDEVMODE", "TF_CPP_")
+_DROPPED_VARIABLES = (
+    "PYTEST_",
+    "PYTHONOPTIMIZE",
+    "PYTHONWARNINGS",
+    "PYTHONINSPECT",
+    "PYTHONDEVMODE",
+    "TF_CPP_",
+)
 
 
 def worker_environment(scratch: Path) -> dict[str, str]:

@@ -65,7 +65,9 @@ class Connection:
                 continue
             self._last_poll = now
             if self.runner.private_bytes(self._process) > self._memory_limit_mb << 20:
-                raise self._lost(Outcome.CRASHED, f"killed for using over {self._memory_limit_mb} MB of memory")
+                raise self._lost(
+                    Outcome.CRASHED, f"killed for using over {self._memory_limit_mb} MB of memory"
+                )
             if cases_begun != (cases_begun := read_position(self.trace).cases_begun):
                 deadline = now + timeout
             elif now > deadline:

@@ -48,7 +48,9 @@ class Ledger:
         self.has_begun = False
         self.ran_in = "this host"
 
-    def begin(self, target: Target, library: Library, checks: Sequence[Check], selected: Sequence[Check]) -> None:
+    def begin(
+        self, target: Target, library: Library, checks: Sequence[Check], selected: Sequence[Check]
+    ) -> None:
         """`checks` are this shard's part of the `selected`."""
         self._selected = {check.id for check in selected}
         mine = {check.id for check in checks}
@@ -69,7 +71,9 @@ class Ledger:
     def to_run(self) -> Run:
         """What is known so far; a check with no report yet is not-run."""
         stopped = "The run stopped before this check."
-        reports = [self._reports.get(check.id) or Report(check, Outcome.NOT_RUN, stopped) for check in self._checks]
+        reports = [
+            self._reports.get(check.id) or Report(check, Outcome.NOT_RUN, stopped) for check in self._checks
+        ]
         results = list(map(self._result, reports))
         used = {finding.defect for result in results for finding in result.findings}
         run = Run(
@@ -100,7 +104,9 @@ class Ledger:
 
     def _set_target(self, target: Target) -> None:
         self._target = target = with_stated_version(target, self._options)
-        holding = [d for d in self._defects if d.holds_for(target.upstream_version, target.platform, target.kind)]
+        holding = [
+            d for d in self._defects if d.holds_for(target.upstream_version, target.platform, target.kind)
+        ]
         self._judge = Judge(holding, self._baseline)
 
     def _result(self, report: Report) -> Result:
@@ -108,7 +114,9 @@ class Ledger:
         if report.blocked_by and report.blocked_by not in self._selected:
             # Nothing else in this run reports the cause, so a skip would pass a broken library.
             outcome = Outcome.NOT_RUN
-        result = Result(check.id, check.group, outcome, message, title=check.title, seconds=round(report.seconds, 4))
+        result = Result(
+            check.id, check.group, outcome, message, title=check.title, seconds=round(report.seconds, 4)
+        )
         if report.findings:
             result = replace(
                 result,
@@ -126,12 +134,26 @@ class Ledger:
             if value is True:
                 words.append(flag)
             elif value != getattr(CheckOptions, name):
-                words += [word for each in (value if isinstance(value, tuple) else [value]) for word in (flag, str(each))]
+                words += [
+                    word
+                    for each in (value if isinstance(value, tuple) else [value])
+                    for word in (flag, str(each))
+                ]
         return shlex.join(words)
 
     def _described_target(self) -> dict[str, Any]:
         target = self._target
-        kept = ("name", "version", "kind", "origin", "sha256", "size", "entry", "tf_version", "upstream_version")
+        kept = (
+            "name",
+            "version",
+            "kind",
+            "origin",
+            "sha256",
+            "size",
+            "entry",
+            "tf_version",
+            "upstream_version",
+        )
         return {
             **{name: getattr(target, name) for name in kept},
             "platform": target.platform_tag,
@@ -142,7 +164,10 @@ class Ledger:
     def _coverage(self, reports: list[Report]) -> dict[str, Any]:
         covered: dict[str, set[str]] = {
             "functions.exported": self._exported,
-            **{path: set() for path in ("functions.called", "ops.registered", "ops.values", "ops.shapes", "upstream")},
+            **{
+                path: set()
+                for path in ("functions.called", "ops.registered", "ops.values", "ops.shapes", "upstream")
+            },
         }
         for report in reports:
             if report.outcome is Outcome.PASSED or report.findings:

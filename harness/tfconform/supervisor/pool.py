@@ -47,7 +47,9 @@ class Pool:
     def catalogue(self) -> Catalogue:
         return self._workers[0].catalogue()
 
-    def run(self, checks: Sequence[Check], target: Target, library: Library, runner: Runner) -> Iterator[Report]:
+    def run(
+        self, checks: Sequence[Check], target: Target, library: Library, runner: Runner
+    ) -> Iterator[Report]:
         """`runner` is for the lanes that run the target's code; the audit always runs on this host."""
         schedule = Schedule(checks)
         for number in range(min(self._options.jobs or default_jobs(), schedule.useful_workers)):
@@ -100,7 +102,9 @@ class Pool:
         self._workers.append(worker := Worker(runner, self._options, self._scratch))
         return worker
 
-    def _report(self, worker: Worker, check: Check, upcoming: Check | None, target: Target, library: Library) -> Report:
+    def _report(
+        self, worker: Worker, check: Check, upcoming: Check | None, target: Target, library: Library
+    ) -> Report:
         if check.lane.loads_library and self._timeouts >= MAX_TIMEOUTS:
             return Report(check, Outcome.NOT_RUN, f"Given up after {MAX_TIMEOUTS} checks timed out.")
         if failure := self._load_failures.get(check.lane):
@@ -111,7 +115,9 @@ class Pool:
             self._load_failures[check.lane] = error
             return _unloaded(check, error)
         except WorkerLost as lost:
-            return Report(check, Outcome.NOT_RUN, f"Its worker ended before it began ({lost.reason}). Run again.")
+            return Report(
+                check, Outcome.NOT_RUN, f"Its worker ended before it began ({lost.reason}). Run again."
+            )
         self._timeouts += any(finding.outcome is Outcome.TIMEOUT for finding in report.findings)
         return report
 

@@ -52,9 +52,13 @@ class Worker:
             except WorkerLost as lost:
                 raise _start_failure(lost) from None
             if reply["errors"]:
-                raise UserError("\n".join(["The suite does not import.", *reply["errors"]]), "Reinstall tfconform.")
+                raise UserError(
+                    "\n".join(["The suite does not import.", *reply["errors"]]), "Reinstall tfconform."
+                )
             self._can_fork = reply["can_fork"]
-            self._catalogue = Catalogue(list(map(Check.from_dict, reply["checks"])), reply["thorough_left_out"])
+            self._catalogue = Catalogue(
+                list(map(Check.from_dict, reply["checks"])), reply["thorough_left_out"]
+            )
         return self._catalogue
 
     def enter(self, lane: Lane, target: Target, library: Library) -> None:
@@ -70,7 +74,11 @@ class Worker:
             self._fork()
 
     def run(
-        self, check: Check, upcoming: Check | None, crashed_keys: Iterable[str], on_finding: Callable[[Message], None]
+        self,
+        check: Check,
+        upcoming: Check | None,
+        crashed_keys: Iterable[str],
+        on_finding: Callable[[Message], None],
     ) -> Message:
         """Raises WorkerLost."""
         self._has_run_a_check = True
@@ -102,7 +110,10 @@ class Worker:
         self._level, self.lane = _COLLECTED, None
         paths = {"scratch": self._connection.scratch, "trace": self._connection.trace}
         self._connection.send(
-            {"options": self._options, **{name: self.runner.worker_path(str(path)) for name, path in paths.items()}}
+            {
+                "options": self._options,
+                **{name: self.runner.worker_path(str(path)) for name, path in paths.items()},
+            }
         )
 
     def _load(self, lane: Lane, target: Target, library: Library) -> None:
@@ -158,6 +169,7 @@ class Worker:
 def _start_failure(lost: WorkerLost) -> UserError:
     if "Wrong expression passed to '-k'" in lost.stderr:
         return UserError(
-            lost.stderr.rpartition("ERROR: ")[2], "Give an id, a word, or words joined by `and`, `or` and `not`."
+            lost.stderr.rpartition("ERROR: ")[2],
+            "Give an id, a word, or words joined by `and`, `or` and `not`.",
         )
     return UserError(f"A worker could not start ({lost.reason}).\n{lost.stderr}", "Reinstall tfconform.")

@@ -19,7 +19,9 @@ def download(url: str, expected_sha256: str, folder: Path) -> tuple[Path, str]:
     digest = hashlib.sha256()
     with (
         reaching(url),
-        client().stream("GET", link.url_without_fragment, headers={"Accept-Encoding": "identity"}) as response,
+        client().stream(
+            "GET", link.url_without_fragment, headers={"Accept-Encoding": "identity"}
+        ) as response,
         path.open("wb") as stream,
     ):
         response.raise_for_status()
@@ -30,7 +32,9 @@ def download(url: str, expected_sha256: str, folder: Path) -> tuple[Path, str]:
                 digest.update(chunk)
                 update(stream.tell(), megabytes(stream.tell()))
                 if max(total or 0, stream.tell()) > MAX_UNPACKED_BYTES:
-                    raise UserError(f"{url} is larger than {MAX_UNPACKED_BYTES >> 30} GB.", "Check the address.")
+                    raise UserError(
+                        f"{url} is larger than {MAX_UNPACKED_BYTES >> 30} GB.", "Check the address."
+                    )
     if expected_sha256 and digest.hexdigest() != expected_sha256:
         raise UserError(
             f"{path.name} arrived with SHA-256 {digest.hexdigest()}, but should have {expected_sha256}.",

@@ -17,7 +17,9 @@ from tfconform.platforms import Platform
 from tfconform.targets.pip_settings import pip_settings
 from tfconform.versions import is_pinned
 
-_LOOKS_LIKE_A_PATH = re.compile(r".*([/\\].*|\.(whl|zip|gz|tgz|xz|bz2|tar|conda|dll|dylib|json|so(\.\d+)*))", re.I)
+_LOOKS_LIKE_A_PATH = re.compile(
+    r".*([/\\].*|\.(whl|zip|gz|tgz|xz|bz2|tar|conda|dll|dylib|json|so(\.\d+)*))", re.I
+)
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
@@ -60,7 +62,14 @@ def _requirement(spec: str) -> Requirement:
 
 def _from_index(requirement: Requirement, platform: str, python: str, holds: ExitStack) -> Path:
     # An index never changes a published file, so an exact version needs the network only once.
-    question = (str(requirement), platform, python, Platform.host(), sys.version_info[:2], pip_settings().sources)
+    question = (
+        str(requirement),
+        platform,
+        python,
+        Platform.host(),
+        sys.version_info[:2],
+        pip_settings().sources,
+    )
     pin = cache.folder("downloads", "pins") / cache.key_of(question)
     with suppress(OSError, ValueError):
         if stored := _stored(pin.read_text(encoding="ascii"), holds):

@@ -52,14 +52,18 @@ def conda_packages(prefix: Path) -> list[dict[str, Any]]:
                 record = json.loads(text)
                 record["files"] = [name.replace("\\", "/") for name in record["files"]]
             except (ValueError, KeyError, TypeError):
-                raise UserError(f"{path} is not a conda package record.", "Install the package again.") from None
+                raise UserError(
+                    f"{path} is not a conda package record.", "Install the package again."
+                ) from None
             if any(map(is_tensorflow_library, record["files"])):
                 packages.append(record)
     return packages
 
 
 def conda_prefix(prefix: Path) -> FolderTree:
-    return FolderTree(prefix, dict.fromkeys(name for each in conda_packages(prefix) for name in each["files"]))
+    return FolderTree(
+        prefix, dict.fromkeys(name for each in conda_packages(prefix) for name in each["files"])
+    )
 
 
 def installed_wheel(prefix: Path) -> FolderTree | None:

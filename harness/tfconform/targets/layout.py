@@ -83,10 +83,14 @@ def wheel_identity(tree: Tree, filename: str = "") -> Identity:
     parts = filename.removesuffix(".whl").split("-")
     if len(parts) in (5, 6):
         return Identity(parts[0], parts[1], parts[-1])
-    folder = next((name.split("/")[0] for name in tree.by_name if name.split("/")[0].endswith(".dist-info")), "")
+    folder = next(
+        (name.split("/")[0] for name in tree.by_name if name.split("/")[0].endswith(".dist-info")), ""
+    )
     name, _, version = folder.removesuffix(".dist-info").partition("-")
     wheel_file = f"{folder}/WHEEL"
-    fields = BytesHeaderParser().parsebytes(tree.read(wheel_file, _METADATA_BYTES) if tree.resolve(wheel_file) else b"")
+    fields = BytesHeaderParser().parsebytes(
+        tree.read(wheel_file, _METADATA_BYTES) if tree.resolve(wheel_file) else b""
+    )
     platforms = dict.fromkeys(str(tag).strip().rpartition("-")[2] for tag in fields.get_all("Tag", []))
     return Identity(name, version, ".".join(platforms))
 

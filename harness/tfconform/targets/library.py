@@ -34,7 +34,9 @@ class _Facts(NamedTuple):
 def inspect_library(tree: Tree, entry: str) -> Inspection:
     folder = posixpath.dirname(entry)
     # Its likely dependencies inflate beside it, on the other cores.
-    beside = [name for name in tree.by_name if posixpath.dirname(name) == folder and is_tensorflow_library(name)]
+    beside = [
+        name for name in tree.by_name if posixpath.dirname(name) == folder and is_tensorflow_library(name)
+    ]
     tree.unpack([entry, *beside])
     path = tree.root / entry
     try:

@@ -104,7 +104,9 @@ def _kind(path: Path) -> Kind:
         return "conda" if path.name.endswith(".tar.bz2") else "archive"
     if sniff(head):
         return "library"
-    raise UserError(f"{path} is not an archive or a shared library; it starts with {head[:24]!r}.", _WHAT_A_TARGET_IS)
+    raise UserError(
+        f"{path} is not an archive or a shared library; it starts with {head[:24]!r}.", _WHAT_A_TARGET_IS
+    )
 
 
 def _head(path: Path) -> bytes:
@@ -154,7 +156,9 @@ def _entry(kind: Kind, path: Path, files: Tree, identity: Identity) -> tuple[str
     for entry in candidates[:_RENAMED_LIBRARIES_TRIED]:
         inspection = inspect_library(files, entry)
         if kind == "library" and inspection.problem:
-            raise UserError(f"{path} is truncated or damaged: {inspection.problem}.", "Copy or build it again.")
+            raise UserError(
+                f"{path} is truncated or damaged: {inspection.problem}.", "Copy or build it again."
+            )
         has_c_api = inspection.needs_tensorflow or not _CORE_FUNCTIONS.isdisjoint(inspection.library.symbols)
         if has_c_api or layout.is_tensorflow_library(entry):
             return entry, inspection
@@ -162,4 +166,6 @@ def _entry(kind: Kind, path: Path, files: Tree, identity: Identity) -> tuple[str
         return "", Inspection(Library())
     if layout.include_folder(files):
         return "", Inspection(Library())
-    raise UserError(f"{path} is not TensorFlow: it holds no library that exports the C API.", _WHAT_A_TARGET_IS)
+    raise UserError(
+        f"{path} is not TensorFlow: it holds no library that exports the C API.", _WHAT_A_TARGET_IS
+    )

@@ -26,7 +26,9 @@ class PipSettings:
     @property
     def sources(self) -> list[str]:
         """The settings that decide which file a requirement names."""
-        return [self.values.get(name, "") for name in ("no-index", "index-url", "extra-index-url", "find-links")]
+        return [
+            self.values.get(name, "") for name in ("no-index", "index-url", "extra-index-url", "find-links")
+        ]
 
     @property
     def timeout(self) -> float:

@@ -18,14 +18,23 @@ from tfconform.targets.limits import ListingGuard
 from tfconform.targets.tree import Member, Tree
 from tfconform.targets.unpacking import damaged, is_whole, member_name, write_link, write_member
 
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, igzip.BadGzipFile, isal_zlib.error, zstandard.ZstdError, EOFError)
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zstandard.ZstdError,
+    EOFError,
+)
 
 
 class TarTree(Tree):
     def __init__(self, archive: Path, root: Path) -> None:
         self.root = root
         self._archive = archive
-        self.members = [Member(*stored) for stored in cache.remember(("tar", root.parent.name), self._extract)]
+        self.members = [
+            Member(*stored) for stored in cache.remember(("tar", root.parent.name), self._extract)
+        ]
 
     def unpack(self, names: Iterable[str]) -> None:
         wanted = {name: file for name in names if (file := self.resolve(name))}

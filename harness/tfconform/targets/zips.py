@@ -57,7 +57,9 @@ class ZipTree(Tree):
     def unpack(self, names: Iterable[str]) -> None:
         wanted = {name: file for name in names if (file := self.resolve(name))}
         missing = [file for file in dict.fromkeys(wanted.values()) if not is_whole(self.root, file)]
-        large = sorted((file for file in missing if file.size >= _OWN_THREAD_FROM_BYTES), key=lambda f: -f.size)
+        large = sorted(
+            (file for file in missing if file.size >= _OWN_THREAD_FROM_BYTES), key=lambda f: -f.size
+        )
         small = [file for file in missing if file.size < _OWN_THREAD_FROM_BYTES]
         # Small members are bound by the interpreter, so more than one thread would only slow them.
         batches = [("", small)] * bool(small) + [(file.name, [file]) for file in large]
@@ -90,7 +92,10 @@ class ZipTree(Tree):
 
     def _decompress(self, info: zipfile.ZipInfo) -> Generator[bytes]:
         """zipfile would do, but ISA-L inflates several times faster than zlib."""
-        if info.flag_bits & _ENCRYPTED or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if info.flag_bits & _ENCRYPTED or info.compress_type not in (
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        ):
             raise UserError(
                 f"{info.filename} in {self._archive} is encrypted, or compressed by another method than deflate.",
                 "Pack it again with deflate and no password.",

@@ -25,7 +25,9 @@ def claim_folder(out: Path) -> None:
     for name, signature in _SIGNATURES.items():
         path = out / name
         if path.exists() and not (path.is_file() and signature in _beginning(path)):
-            raise UserError(f"{path} exists, and tfconform did not write it.", "Move it, or choose another --out.")
+            raise UserError(
+                f"{path} exists, and tfconform did not write it.", "Move it, or choose another --out."
+            )
 
 
 def write_partial(run: Run, out: Path) -> None:

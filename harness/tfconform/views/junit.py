@@ -17,7 +17,9 @@ def render_junit(run: Run) -> str:
 
 
 def _case(run: Run, result: Result) -> Element:
-    case = Element("testcase", classname=printable(result.group), name=printable(result.id), time=str(result.seconds))
+    case = Element(
+        "testcase", classname=printable(result.group), name=printable(result.id), time=str(result.seconds)
+    )
     if result.outcome in (Outcome.PASSED, Outcome.FIXED):
         return case
     tag = "failure" if run.fails(result) else "error" if result.outcome is Outcome.NOT_RUN else "skipped"
@@ -30,5 +32,10 @@ def _case(run: Run, result: Result) -> Element:
 
 
 def _count(element: Element) -> None:
-    for attribute, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+    for attribute, tag in {
+        "tests": "testcase",
+        "failures": "failure",
+        "errors": "error",
+        "skipped": "skipped",
+    }.items():
         element.set(attribute, str(sum(1 for _ in element.iter(tag))))

@@ -1,6 +1,5 @@
 """What a check uses to report: findings, sweeps, facts and coverage."""
 
-import errno
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ from typing import Any, Generic, NoReturn, TypeVar, overload
 
 import pytest
 
-from tfconform.errors import UserError
+from tfconform.errors import UserError, is_full_disk
 from tfconform.results import Finding
 from tfconform.suite import PACKAGE
 from tfconform.trace import Trace
@@ -41,8 +40,7 @@ def cannot_run(reason: str) -> NoReturn:
 
 def is_fault_of_the_host(error: BaseException) -> bool:
     """Such an error says nothing about the target, so it must not become a finding."""
-    is_full_disk = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return is_full_disk or isinstance(error, (UserError, CannotRun))
+    return is_full_disk(error) or isinstance(error, (UserError, CannotRun))
 
 
 def describe(error: BaseException) -> str:

@@ -33,7 +33,9 @@ class Selection:
         self.thorough_left_out = 0
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None]:
         options = self._options
         by_id = {check_id(item.nodeid): item for item in items}
         by_id = {name: item for name, item in by_id.items() if name.partition(".")[0] in options.only}

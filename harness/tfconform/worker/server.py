@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from tfconform.errors import from_os_error
 from tfconform.protocol import Message
 from tfconform.results import Outcome
 from tfconform.suite import Lane
@@ -92,19 +93,25 @@ class Server:
         context = self._context
         context.trace.begin_check()
         try:
-            context.enter(Lane(*order["lane"]), Target.from_dict(order["target"]), Library(**order["library"]))
+            context.enter(
+                Lane(*order["lane"]), Target.from_dict(order["target"]), Library(**order["library"])
+            )
         except OSError as error:
             self._channel.reply("load-failed", reason=str(error))
             return
         api = context.api
-        self._channel.reply("entered", version=api.version if api else "", exported=sorted(api.exported) if api else [])
+        self._channel.reply(
+            "entered", version=api.version if api else "", exported=sorted(api.exported) if api else []
+        )
 
     def _run(self, order: Message, session: pytest.Session) -> None:
         context, items = self._context, self._selection.items
         context.load_log = order["load_log"]
         context.record = Record()
         context.findings = Findings(
-            context.trace, order["crashed_keys"], lambda finding: self._channel.send("finding", finding=finding)
+            context.trace,
+            order["crashed_keys"],
+            lambda finding: self._channel.send("finding", finding=finding),
         )
         context.trace.begin_check()
         started = time.perf_counter()
@@ -128,7 +135,8 @@ class Server:
         skips = [] if findings.cases_run else findings.skipped_cases[:]
         for error in self._errors:
             if is_fault_of_the_host(error):
-                return {"outcome": Outcome.NOT_RUN, "message": str(error)}
+                reason = from_os_error(error) if isinstance(error, OSError) else error
+                return {"outcome": Outcome.NOT_RUN, "message": str(reason)}
             if isinstance(error, pytest.skip.Exception):
                 skips.insert(0, error)
             else:
@@ -137,4 +145,6 @@ class Server:
         if blocks:
             outcome = Outcome.SKIPPED if skips else Outcome.PASSED
             return {"outcome": outcome, "message": str(blocks[0]), "blocked_by": blocks[0].check_id}
-        return {"outcome": Outcome.SKIPPED, "message": str(skips[0])} if skips else {"outcome": Outcome.PASSED}
+        return (
+            {"outcome": Outcome.SKIPPED, "message": str(skips[0])} if skips else {"outcome": Outcome.PASSED}
+        )
