@@ -71,6 +71,6 @@ def tfconform(tmp_path):
 
 @pytest.fixture(scope="session")
 def real_target():
-    """The pinned published wheel, open: `.target.location` is the wheel, `.library.path` its entry library."""
+    """The pinned wheel, open: `.target.location` is the wheel, `.library.path` its entry library."""
     with open_target(pinned_requirement()) as opened:
         yield opened

@@ -35,6 +35,7 @@ def is_full_disk(error: BaseException) -> bool:
 def from_os_error(error: OSError) -> UserError:
     if is_full_disk(error):
         return UserError(
-            f"The disk is full: {error}.", "Free some space, run `tfconform cache --clear`, or set TFCONFORM_CACHE."
+            f"The disk is full: {error}.",
+            "Free some space, run `tfconform cache --clear`, or set TFCONFORM_CACHE.",
         )
     return UserError(f"{error}.", "Check the path and its permissions.")

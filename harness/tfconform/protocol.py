@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-# The worker writes this to its stderr before each reply, so that the supervisor can tell which check wrote what.
+# The worker writes this to its stderr before each reply, which tells the supervisor what each check wrote.
 STDERR_MARK = b"\0tfconform\0"
 
 Message = dict[str, Any]

@@ -42,7 +42,9 @@ class _Commands(click.Group):
         sys.exit(2)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="tfconform")
 @click.pass_context
 def main(ctx: click.Context) -> None:

@@ -48,7 +48,11 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 out_option = click.option(
-    "--out", type=click.Path(path_type=Path), default=DEFAULT_OUT, show_default=True, help="Where the report goes."
+    "--out",
+    type=click.Path(path_type=Path),
+    default=DEFAULT_OUT,
+    show_default=True,
+    help="Where the report goes.",
 )
 only_option = click.option(
     "--only", default=",".join(GROUPS), callback=_groups, metavar="GROUP,...", help=f"Of {', '.join(GROUPS)}."
@@ -56,10 +60,14 @@ only_option = click.option(
 selection_options = _together(
     only_option,
     click.option("-k", "--keyword", default="", metavar="EXPR", help="An id, or words as for pytest's -k."),
-    click.option("--thorough", is_flag=True, help="Add the slow checks, some of which ask the package index."),
+    click.option(
+        "--thorough", is_flag=True, help="Add the slow checks, some of which ask the package index."
+    ),
 )
 wheel_options = _together(
-    click.option("--platform", default="", metavar="TAG", help="Take a requirement's wheel for this platform."),
+    click.option(
+        "--platform", default="", metavar="TAG", help="Take a requirement's wheel for this platform."
+    ),
     click.option(
         "--python",
         default="",
@@ -82,7 +90,9 @@ runner_options = _together(
 check_options = _together(
     selection_options,
     click.option("--strict", is_flag=True, help="Fail on known defects too."),
-    click.option("--baseline", default="", metavar="RESULTS", help="Fail only on findings that this run lacks."),
+    click.option(
+        "--baseline", default="", metavar="RESULTS", help="Fail only on findings that this run lacks."
+    ),
     click.option("--known", multiple=True, type=click.Path(), metavar="FILE", help="Add a file of waivers."),
     click.option(
         "--upstream-version",
@@ -99,7 +109,9 @@ check_options = _together(
     ),
     wheel_options,
     runner_options,
-    click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Run one part of the checks."),
+    click.option(
+        "--shard", default="1/1", callback=_shard, metavar="I/N", help="Run one part of the checks."
+    ),
     click.option("--shuffle", type=int, metavar="SEED", help="Run the checks in a random order."),
     click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure."),
     click.option("-j", "--jobs", type=click.IntRange(0), default=0, help="Workers; 0 is one for each core."),
@@ -117,7 +129,9 @@ check_options = _together(
         show_default=True,
         help="For each worker.",
     ),
-    click.option("--size-limit-mb", type=click.FloatRange(0), default=0.0, help="A larger package is a finding."),
+    click.option(
+        "--size-limit-mb", type=click.FloatRange(0), default=0.0, help="A larger package is a finding."
+    ),
     click.option(
         "--external-library",
         "external_libraries",

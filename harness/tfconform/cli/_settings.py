@@ -34,7 +34,11 @@ def defaults_for(ctx: click.Context) -> dict[str, Settings]:
     for command, table in tables.items():
         _require_known(table, flags[command], path)
     chosen = {**shared, **tables.get(name, {})}
-    return {name: {str(options[k].name): _as_typed(v, options[k], path) for k, v in chosen.items() if k in options}}
+    return {
+        name: {
+            str(options[k].name): _as_typed(v, options[k], path) for k, v in chosen.items() if k in options
+        }
+    }
 
 
 def _stored() -> tuple[Path, Settings]:
@@ -54,7 +58,9 @@ def _stored() -> tuple[Path, Settings]:
 
 def _normalised(table: Any, path: Path) -> Settings:
     if not isinstance(table, dict):
-        raise UserError(f"{path}: {table!r} stands where a table of settings belongs.", "Write `name = value` lines.")
+        raise UserError(
+            f"{path}: {table!r} stands where a table of settings belongs.", "Write `name = value` lines."
+        )
     return {key.lower().replace("_", "-"): value for key, value in table.items()}
 
 
@@ -68,6 +74,8 @@ def _as_typed(value: Any, option: click.Option, path: Path) -> str | list[str]:
     """As if it were on the command line, so that one set of rules reads both."""
     values = value if isinstance(value, list) else [value]
     if any(isinstance(each, (dict, list)) for each in values):
-        raise UserError(f"{path}: the value of {option.name!r} is nested.", "Give a plain value or a list of them.")
+        raise UserError(
+            f"{path}: the value of {option.name!r} is nested.", "Give a plain value or a list of them."
+        )
     texts = list(map(str, values))
     return texts if option.multiple else ",".join(texts)

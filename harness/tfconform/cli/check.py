@@ -22,7 +22,9 @@ class _Job(NamedTuple):
 @click.argument("targets", nargs=-1)
 @out_option
 @check_options
-@click.option("--write-known", type=click.Path(dir_okay=False, path_type=Path), help="Draft waivers into this file.")
+@click.option(
+    "--write-known", type=click.Path(dir_okay=False, path_type=Path), help="Draft waivers into this file."
+)
 @click.option("--pdb", is_flag=True, help="Run in this process, for a debugger. Writes no report.")
 def command(targets: tuple[str, ...], out: Path, write_known: Path | None, pdb: bool, **flags: Any) -> None:
     """Check each TARGET: a wheel, URL, requirement, libtensorflow archive, folder, environment or library.
@@ -69,5 +71,8 @@ def _debug(job: _Job) -> int:
     from tfconform.targets.opening import open_target
     from tfconform.worker.debugging import run_here
 
-    with open_target(job.spec, job.options.platform, job.options.python) as opened, cache.scratch() as scratch:
+    with (
+        open_target(job.spec, job.options.platform, job.options.python) as opened,
+        cache.scratch() as scratch,
+    ):
         return run_here(job.options, opened.target, opened.library, scratch)

@@ -21,7 +21,9 @@ def command(check_id: str) -> None:
     if not variants:
         names = list(dict.fromkeys(check.id.partition("[")[0] for check in checks))
         close = [name for name in names if check_id in name][:5] or difflib.get_close_matches(check_id, names)
-        next_step = f"Did you mean {', '.join(close)}?" if close else "`tfconform list --thorough` shows the ids."
+        next_step = (
+            f"Did you mean {', '.join(close)}?" if close else "`tfconform list --thorough` shows the ids."
+        )
         raise UserError(f"There is no check {check_id!r}.", next_step)
 
     check = variants[0]

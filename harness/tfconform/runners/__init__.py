@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tfconform.errors import UserError
 from tfconform.options import CheckOptions
 from tfconform.platforms import Platform
-from tfconform.runners.host import HostRunner
+from tfconform.runners.host import HostRunner, worker_arguments
 from tfconform.runners.interface import Runner
 from tfconform.targets.opening import OpenTarget
 
@@ -22,4 +22,4 @@ def prepared_runner(opened: OpenTarget, options: CheckOptions) -> Iterator[Runne
             f"This target is for {platform}, and this host is {Platform.host()}.",
             "Use --only audit to check its files alone, or --run-in wine or --run-in qemu to run it.",
         )
-    yield HostRunner()
+    yield HostRunner(worker_arguments(opened.library))

@@ -1,15 +1,18 @@
 """Workers as plain processes on this machine."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from tfconform import cache
+from tfconform.targets.model import Library
 
 # These would let the user's shell change a verdict: by dropping assertions, or by hiding or adding output.
 _DROPPED_VARIABLES = (
@@ -20,6 +23,7 @@ _DROPPED_VARIABLES = (
     "PYTHONDEVMODE",
     "TF_CPP_",
 )
+_LOADED_BY_PYTHON = re.compile(r"lib(stdc\+\+|gcc_s|crypto|ssl|z|zstd|lzma|bz2|sqlite3)\.so")
 
 
 def worker_environment(scratch: Path) -> dict[str, str]:
@@ -34,14 +38,22 @@ def worker_environment(scratch: Path) -> dict[str, str]:
     }
 
 
+def worker_arguments(library: Library) -> tuple[str, ...]:
+    """What follows `python` on a worker's command line."""
+    own_runtime = [path for path in library.files if _LOADED_BY_PYTHON.match(Path(path).name)]
+    return "-m", "tfconform.worker", *reversed(own_runtime)
+
+
+@dataclass
 class HostRunner:
-    description = "this host"
+    arguments: tuple[str, ...] = worker_arguments(Library())
+    description: str = "this host"
     notes: tuple[str, ...] = ()
-    timeout_scale = 1.0
+    timeout_scale: float = 1.0
 
     def start(self, scratch: Path) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [sys.executable, "-m", "tfconform.worker"],
+            [sys.executable, *self.arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

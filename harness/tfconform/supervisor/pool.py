@@ -95,7 +95,7 @@ class Pool:
             self._reports.put(None)
 
     def _worker_on(self, runner: Runner, current: Worker | None) -> Worker:
-        if current and type(current.runner) is type(runner):
+        if current and current.runner == runner:
             return current
         if current:
             current.close()

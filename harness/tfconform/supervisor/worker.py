@@ -43,6 +43,7 @@ class Worker:
         self._options = options
         self._scratch = scratch
         self._is_closed = False
+        self._catalogue: Catalogue | None = None
         self._start()
 
     def catalogue(self) -> Catalogue:
@@ -105,7 +106,7 @@ class Worker:
         self._connection = Connection(self.runner, self._scratch, self._options.memory_limit_mb)
         if self._is_closed:  # by another thread, while it was starting
             self._connection.close()
-        self._catalogue: Catalogue | None = None
+        self._catalogue = None
         self._can_fork = self._has_run_a_check = False
         self._level, self.lane = _COLLECTED, None
         paths = {"scratch": self._connection.scratch, "trace": self._connection.trace}

@@ -26,7 +26,7 @@ from tfconform.targets.pip_settings import pip_settings
 from tfconform.versions import is_pinned
 
 _JSON_PAGE = "application/vnd.pypi.simple.v1+json"
-_VERSIONS_SHOWN = 12
+_VERSIONS_SHOWN = 8
 
 
 class IndexFile(NamedTuple):

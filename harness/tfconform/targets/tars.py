@@ -10,19 +10,26 @@ from pathlib import Path
 from typing import IO, Any
 
 import zstandard
-from isal import igzip, isal_zlib
+from isal import igzip
 
 from tfconform import cache
 from tfconform.files import CHUNK_BYTES
 from tfconform.targets.limits import ListingGuard
 from tfconform.targets.tree import Member, Tree
-from tfconform.targets.unpacking import damaged, is_whole, member_name, write_link, write_member
+from tfconform.targets.unpacking import (
+    INFLATE_ERROR,
+    damaged,
+    is_whole,
+    member_name,
+    write_link,
+    write_member,
+)
 
 _DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     igzip.BadGzipFile,
-    isal_zlib.error,
+    INFLATE_ERROR,
     zstandard.ZstdError,
     EOFError,
 )
@@ -96,8 +103,11 @@ def _tar_streams(archive: Path) -> Iterator[list[IO[bytes]]]:
         if zipfile.is_zipfile(archive) and archive.suffix.lower() == ".conda":
             package = stack.enter_context(zipfile.ZipFile(archive))
             parts = [name for name in package.namelist() if name.endswith(".tar.zst")]
-            streams = [zstandard.open(package.open(name)) for name in parts]
+            streams = [
+                zstandard.ZstdDecompressor().stream_reader(package.open(name), read_across_frames=True)
+                for name in parts
+            ]
         else:
             raw = stack.enter_context(archive.open("rb"))
-            streams = [igzip.open(raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw]
+            streams = [igzip.IGzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw]  # type: ignore[no-untyped-call]
         yield [stack.enter_context(stream) for stream in streams]

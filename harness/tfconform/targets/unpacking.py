@@ -6,9 +6,12 @@ import posixpath
 from collections.abc import Iterable
 from pathlib import Path
 
+from isal import isal_zlib
+
 from tfconform.errors import UserError
 from tfconform.targets.tree import Member
 
+INFLATE_ERROR: type[Exception] = isal_zlib.error  # type: ignore[assignment]  # its stub says an instance
 # Set last on every unpacked file. One cut short or edited since has another date, and is unpacked again.
 _WHOLE_MTIME = 946_684_800
 # A name that this file system cannot hold is for the audit to report, not a reason to stop.

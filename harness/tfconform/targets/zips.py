@@ -17,7 +17,14 @@ from tfconform.errors import UserError
 from tfconform.files import CHUNK_BYTES
 from tfconform.targets.limits import MAX_NAME_LENGTH, ListingGuard
 from tfconform.targets.tree import Member, Tree
-from tfconform.targets.unpacking import damaged, is_whole, member_name, write_link, write_member
+from tfconform.targets.unpacking import (
+    INFLATE_ERROR,
+    damaged,
+    is_whole,
+    member_name,
+    write_link,
+    write_member,
+)
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _OWN_THREAD_FROM_BYTES = 1 << 20
@@ -85,7 +92,7 @@ class ZipTree(Tree):
                     break
                 checksum = isal_zlib.crc32(chunk, checksum)
                 yield chunk
-        except (isal_zlib.error, struct.error) as error:
+        except (INFLATE_ERROR, struct.error) as error:
             raise damaged(self._archive, f"{info.filename} does not inflate ({error})") from None
         if (size, checksum) != (info.file_size, info.CRC):
             raise damaged(self._archive, f"{info.filename} does not have its listed size and CRC")
@@ -97,7 +104,7 @@ class ZipTree(Tree):
             zipfile.ZIP_DEFLATED,
         ):
             raise UserError(
-                f"{info.filename} in {self._archive} is encrypted, or compressed by another method than deflate.",
+                f"{info.filename} in {self._archive} is encrypted, or not compressed with deflate.",
                 "Pack it again with deflate and no password.",
             )
         with self._archive.open("rb", buffering=0) as stream:

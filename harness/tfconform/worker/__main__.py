@@ -1,37 +1,15 @@
-"""`python -m tfconform.worker`: the command that every runner starts."""
+"""`python -m tfconform.worker [LIBRARY...]`: the command that every runner starts."""
 
+import ctypes
 import sys
-from pathlib import Path
+from contextlib import suppress
 
-import pytest
+# A process holds one library of each name. A target's own libstdc++ or OpenSSL must therefore be loaded
+# before any import brings in the system's older one.
+for path in sys.argv[1:]:
+    with suppress(OSError):  # loading the target will report it
+        ctypes.CDLL(path)
 
-from tfconform.options import CheckOptions
-from tfconform.suite import PACKAGE
-from tfconform.trace import Trace
-from tfconform.worker.channel import Channel
-from tfconform.worker.fixtures import Context, Fixtures
-from tfconform.worker.selection import Selection, pytest_arguments
-from tfconform.worker.server import Server, die_with_parent
+from tfconform.worker.main import main  # noqa: E402
 
-
-def main() -> int:
-    die_with_parent()
-    if sys.platform != "win32":
-        import resource
-
-        # Crashes are expected, and each core file would take a gigabyte.
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    channel = Channel()
-    start = channel.receive()
-    options, scratch = CheckOptions.from_dict(start["options"]), Path(start["scratch"])
-    context = Context(options, scratch, Trace(Path(start["trace"])))
-    selection = Selection(options)
-    pytest.register_assert_rewrite(PACKAGE)
-    return pytest.main(
-        [*pytest_arguments(options, scratch), "-qq", "--capture=no", "--no-header", "-pno:terminalprogress"],
-        plugins=[selection, Fixtures(context), Server(channel, context, selection)],
-    )
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+sys.exit(main())

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import time
-from typing import Any
+from typing import Literal
 
 import pytest
 
@@ -71,7 +71,8 @@ class Server:
         """Keep the exception and skip pytest's rendering of it, which parses the test's source."""
         if call.excinfo:
             self._errors.append(call.excinfo.value)
-        outcome: Any = "failed" if call.excinfo else "passed"
+        assert call.when != "collect"
+        outcome: Literal["failed", "passed"] = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, (item.nodeid, None, item.name), {}, outcome, None, call.when)
 
     @pytest.hookimpl(tryfirst=True)

@@ -1,0 +1,33 @@
+"""Start pytest with the plug-ins that make it a worker."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tfconform.options import CheckOptions
+from tfconform.suite import PACKAGE
+from tfconform.trace import Trace
+from tfconform.worker.channel import Channel
+from tfconform.worker.fixtures import Context, Fixtures
+from tfconform.worker.selection import Selection, pytest_arguments
+from tfconform.worker.server import Server, die_with_parent
+
+
+def main() -> int:
+    die_with_parent()
+    if sys.platform != "win32":
+        import resource
+
+        # Crashes are expected, and each core file would take a gigabyte.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    channel = Channel()
+    start = channel.receive()
+    options, scratch = CheckOptions.from_dict(start["options"]), Path(start["scratch"])
+    context = Context(options, scratch, Trace(Path(start["trace"])))
+    selection = Selection(options)
+    pytest.register_assert_rewrite(PACKAGE)
+    return pytest.main(
+        [*pytest_arguments(options, scratch), "-qq", "--capture=no", "--no-header", "-pno:terminalprogress"],
+        plugins=[selection, Fixtures(context), Server(channel, context, selection)],
+    )
