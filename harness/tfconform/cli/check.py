@@ -2,20 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
+from tfconform.cli._defaults import Job, default_jobs
 from tfconform.cli._options import check_options, out_option
 from tfconform.console import say
 from tfconform.errors import UserError, redact
 from tfconform.options import CheckOptions
-
-
-class _Job(NamedTuple):
-    spec: str
-    options: CheckOptions
-    build: dict[str, Any] | None = None
 
 
 @click.command("check", short_help="Check a TensorFlow binary.")
@@ -35,7 +30,7 @@ def command(targets: tuple[str, ...], out: Path, write_known: Path | None, pdb: 
     from tfconform.files import safe_name
 
     options = CheckOptions(**flags)
-    jobs = [_Job(spec, options) for spec in targets] or _default_jobs(options)
+    jobs = [Job(spec, options) for spec in targets] or default_jobs(options)
     if pdb:
         sys.exit(_debug(jobs[0]))
     statuses = set()
@@ -55,18 +50,7 @@ def command(targets: tuple[str, ...], out: Path, write_known: Path | None, pdb: 
     sys.exit(1 if 1 in statuses else max(statuses))
 
 
-def _default_jobs(options: CheckOptions) -> list[_Job]:
-    from tfconform.build.latest import latest_wheels
-    from tfconform.targets.pinned import pinned_requirement
-
-    if wheels := latest_wheels():
-        say(f"No target given: checking the latest build, {', '.join(wheel.path.name for wheel in wheels)}.")
-        return [_Job(str(wheel.path), wheel.options(options), wheel.build) for wheel in wheels]
-    say(f"No target given and nothing built yet: checking the pinned release, {pinned_requirement()}.")
-    return [_Job(pinned_requirement(), options)]
-
-
-def _debug(job: _Job) -> int:
+def _debug(job: Job) -> int:
     from tfconform import cache
     from tfconform.targets.opening import open_target
     from tfconform.worker.debugging import run_here

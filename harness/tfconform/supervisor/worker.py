@@ -16,7 +16,7 @@ from tfconform.targets.model import Library, Target
 from tfconform.trace import read_position
 
 _START_SECONDS = 300.0
-_LOAD_TIMEOUT_FACTOR = 4
+_LOAD_SECONDS = 60.0
 # These lanes unpack, compile and install, which takes as long as the disk and the network need.
 _UNSPLIT_LANE_TIMEOUT_FACTOR = 10
 _COLLECTED, _ENTERED, _CHECKING = range(3)
@@ -126,7 +126,7 @@ class Worker:
             library=replace(library, path=there(library.path), files=list(map(there, library.files))),
         )
         try:
-            self.loaded = self._reply(self._options.timeout * _LOAD_TIMEOUT_FACTOR)
+            self.loaded = self._reply(max(self._options.timeout, _LOAD_SECONDS))
         except WorkerLost as lost:
             raise LoadFailed(lost.outcome, f"{lost.reason} while loading the library", lost.stderr) from None
         if self.loaded["event"] == "load-failed":

@@ -19,6 +19,7 @@ from tfconform.worker.checking import Blocked, Findings, Record, describe, is_fa
 from tfconform.worker.fixtures import Context
 from tfconform.worker.selection import Selection, describe_check
 
+CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork
 _PR_SET_PDEATHSIG = 1
 
 
@@ -48,8 +49,7 @@ class Server:
             checks=[describe_check(name, item) for name, item in self._selection.items.items()],
             thorough_left_out=self._selection.thorough_left_out,
             errors=self._collection_errors,
-            # macOS's system libraries do not survive a fork.
-            can_fork=sys.platform == "linux",
+            can_fork=CAN_FORK,
         )
         while True:
             order = self._channel.receive()
