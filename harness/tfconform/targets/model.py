@@ -24,6 +24,7 @@ class Target:
     tf_version: str = ""  # what TF_Version returns, where that can be read without running it
     upstream_version: str = ""  # X.Y.Z of the TensorFlow that it derives from; empty if unknown
     interpreter: str = ""  # the Python of a virtual environment or conda prefix that has the package
+    python_path: tuple[str, ...] = ()  # where that Python finds the package, if a runner installed it
     sha256: str = ""  # of an archive or a single library
     size: int = 0
 
