@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -84,8 +85,9 @@ def ensure_built(engine: Engine, recipe: Recipe, log: Log, network: str = "") ->
         return
     with (
         engine.asking(f"build {recipe.dockerfile}"),
-        docker.utils.create_archive(str(recipe.context), files=recipe.inputs) as context,
+        tempfile.TemporaryFile() as context,
     ):
+        docker.utils.create_archive(str(recipe.context), files=recipe.inputs, fileobj=context)
         messages = engine.client.api.build(
             fileobj=context,
             custom_context=True,
@@ -149,7 +151,7 @@ def push(engine: Engine, tag: str, name: str, log: Log) -> None:
 def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
     with engine.asking(f"look up the image {name}"):
         try:
-            return engine.client.api.inspect_image(name) if name else None
+            return engine.client.images.get(name).attrs if name else None
         except docker.errors.NotFound:
             return None
 
