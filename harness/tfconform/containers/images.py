@@ -79,10 +79,7 @@ def _copied(operands: str) -> list[str]:
     return ["." if "$" in word else word for word in words[:-1]]
 
 
-def ensure_built(engine: Engine, recipe: Recipe, log: Log, network: str = "") -> None:
-    """Build the image unless the engine has it, made from the base image as that now is."""
-    if is_current(engine, recipe):
-        return
+def build(engine: Engine, recipe: Recipe, log: Log, network: str = "") -> None:
     with (
         engine.asking(f"build {recipe.dockerfile}"),
         tempfile.TemporaryFile() as context,
@@ -108,6 +105,7 @@ def ensure_built(engine: Engine, recipe: Recipe, log: Log, network: str = "") ->
 
 
 def is_current(engine: Engine, recipe: Recipe) -> bool:
+    """Whether the engine has the image, made from the base image as that now is."""
     image, base = _inspect(engine, recipe.tag), _inspect(engine, recipe.base)
     if image is None or base is None:
         return image is not None

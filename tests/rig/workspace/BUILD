@@ -1,0 +1,8 @@
+filegroup(
+    name = "published",
+    srcs = glob(
+        ["published.whl"],
+        allow_empty = True,
+    ),
+    visibility = ["//visibility:public"],
+)
