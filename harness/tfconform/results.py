@@ -1,11 +1,12 @@
 """What a run found: the model behind results.json, from which every view is rendered."""
 
+import functools
 import json
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from tfconform.errors import UserError
 
@@ -65,6 +66,7 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)
     host: dict[str, Any] = field(default_factory=dict)
     build: dict[str, Any] = field(default_factory=dict)
+    selected: list[str] = field(default_factory=list)  # of a shard: the ids of all shards' checks, in order
     started: str = ""
     seconds: float = 0.0
     complete: bool = True
@@ -123,4 +125,16 @@ def finding_from(stored: dict[str, Any]) -> Finding:
 
 def _known_fields(model: Any, stored: dict[str, Any]) -> dict[str, Any]:
     """A later tfconform may add keys without a new format number."""
-    return {item.name: stored[item.name] for item in fields(model) if item.name in stored}
+    values = {name: stored[name] for name in _field_types(model) if name in stored}
+    for name, value in values.items():
+        if not isinstance(value, _field_types(model)[name]):
+            raise TypeError(f"{name!r} holds {type(value).__name__}")
+    return values
+
+
+@functools.cache
+def _field_types(model: Any) -> dict[str, Any]:
+    """What each field is in JSON."""
+    in_json: dict[Any, Any] = {tuple: list, float: (int, float), Outcome: str}
+    kinds = {item.name: get_origin(item.type) or item.type for item in fields(model)}
+    return {name: in_json.get(kind, kind) for name, kind in kinds.items()}

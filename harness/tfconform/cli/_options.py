@@ -86,34 +86,7 @@ runner_options = _together(
     click.option("--image", default="", help="The base image for --run-in docker."),
     click.option("--cpu", default="", metavar="MODEL", help="The CPU model for --run-in qemu."),
 )
-# Each fills the field of CheckOptions that has its name.
-check_options = _together(
-    selection_options,
-    click.option("--strict", is_flag=True, help="Fail on known defects too."),
-    click.option(
-        "--baseline", default="", metavar="RESULTS", help="Fail only on findings that this run lacks."
-    ),
-    click.option("--known", multiple=True, type=click.Path(), metavar="FILE", help="Add a file of waivers."),
-    click.option(
-        "--upstream-version",
-        default="",
-        metavar="X.Y.Z",
-        callback=_shaped_like(r"\d+\.\d+(\.\d+)?", "2.21.0"),
-        help="The release whose known defects apply.",
-    ),
-    click.option(
-        "--require-device",
-        type=click.Choice(["GPU"], case_sensitive=False),
-        callback=lambda _ctx, _param, device: device or "",
-        help="Fail if the target cannot use it.",
-    ),
-    wheel_options,
-    runner_options,
-    click.option(
-        "--shard", default="1/1", callback=_shard, metavar="I/N", help="Run one part of the checks."
-    ),
-    click.option("--shuffle", type=int, metavar="SEED", help="Run the checks in a random order."),
-    click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure."),
+worker_options = _together(
     click.option("-j", "--jobs", type=click.IntRange(0), default=0, help="Workers; 0 is one for each core."),
     click.option(
         "--timeout",
@@ -128,6 +101,22 @@ check_options = _together(
         default=CheckOptions.memory_limit_mb,
         show_default=True,
         help="For each worker.",
+    ),
+)
+policy_options = _together(
+    click.option("--known", multiple=True, type=click.Path(), metavar="FILE", help="Add a file of waivers."),
+    click.option(
+        "--upstream-version",
+        default="",
+        metavar="X.Y.Z",
+        callback=_shaped_like(r"\d+\.\d+(\.\d+)?", "2.21.0"),
+        help="The release whose known defects apply.",
+    ),
+    click.option(
+        "--require-device",
+        type=click.Choice(["GPU"], case_sensitive=False),
+        callback=lambda _ctx, _param, device: device or "",
+        help="Fail if the target cannot use it.",
     ),
     click.option(
         "--size-limit-mb", type=click.FloatRange(0), default=0.0, help="A larger package is a finding."
@@ -146,4 +135,21 @@ check_options = _together(
         metavar="sm_NN",
         help="One that the binary must hold.",
     ),
+)
+# Each fills the field of CheckOptions that has its name.
+check_options = _together(
+    selection_options,
+    click.option("--strict", is_flag=True, help="Fail on known defects too."),
+    click.option(
+        "--baseline", default="", metavar="RESULTS", help="Fail only on findings that this run lacks."
+    ),
+    wheel_options,
+    runner_options,
+    click.option(
+        "--shard", default="1/1", callback=_shard, metavar="I/N", help="Run one part of the checks."
+    ),
+    click.option("--shuffle", type=int, metavar="SEED", help="Run the checks in a random order."),
+    click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure."),
+    worker_options,
+    policy_options,
 )

@@ -52,7 +52,7 @@ class Ledger:
         self, target: Target, library: Library, checks: Sequence[Check], selected: Sequence[Check]
     ) -> None:
         """`checks` are this shard's part of the `selected`."""
-        self._selected = {check.id for check in selected}
+        self._selected = dict.fromkeys(check.id for check in selected)
         mine = {check.id for check in checks}
         self._checks = [check for check in selected if check.id in mine]
         self._exported.update(library.symbols)
@@ -89,6 +89,7 @@ class Ledger:
                 "tfconform": version("tfconform"),
                 "ran_in": self.ran_in,
             },
+            selected=list(self._selected) if self._options.shard != (1, 1) else [],
             started=self._started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._clock, 2),
             complete=len(self._reports) == len(self._checks),
