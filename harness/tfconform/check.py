@@ -118,7 +118,8 @@ def _reports(
     if any(check.lane.runs_target for check in checks):
         try:
             _require_runnable(opened)
-            runner = resources.enter_context(prepared_runner(opened, options))
+            with_python = any(check.group == "python" for check in checks)
+            runner = prepared_runner(resources, opened, options, with_python)
         except UserError as error:
             refused = [
                 Report(check, Outcome.NOT_RUN, str(error)) for check in checks if check.lane.runs_target

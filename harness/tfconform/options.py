@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tfconform.errors import UserError
+
 GROUPS = ("audit", "capi", "ops", "python")
 RUNNERS = ("host", "docker", "wine", "qemu")
 DEFAULT_OUT = Path("tfconform-out")
@@ -36,6 +38,13 @@ class CheckOptions:
     size_limit_mb: float = 0.0  # 0: no limit
     external_libraries: tuple[str, ...] = ()  # globs of libraries that the user's platform supplies
     cuda_architectures: tuple[str, ...] = ()  # those that the build asked for
+
+    def __post_init__(self) -> None:
+        for flag, value, runner in (("--image", self.image, "docker"), ("--cpu", self.cpu, "qemu")):
+            if value and self.run_in != runner:
+                raise UserError(
+                    f"{flag} has no effect with --run-in {self.run_in}.", f"Add --run-in {runner}."
+                )
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "CheckOptions":

@@ -4,7 +4,7 @@ import mmap
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 _CALL_BYTES = 128
 _CASE = struct.Struct("Q512s1400s")  # a count of cases begun, the key, the detail
@@ -53,12 +53,15 @@ class Trace:
         _CASE.pack_into(self._map, _CALL_BYTES, self._cases_begun, *texts)
 
 
-def create_trace_file(path: Path) -> None:
+def create_trace_file(path: Path) -> IO[bytes]:
+    """The supervisor keeps it open, since a target could put something else under its name."""
     path.write_bytes(bytes(_SIZE))
+    return path.open("rb", buffering=0)
 
 
-def read_position(path: Path) -> Position:
-    data = path.read_bytes()
+def read_position(trace_file: IO[bytes]) -> Position:
+    trace_file.seek(0)
+    data = trace_file.read(_SIZE).ljust(_SIZE, b"\0")
     cases_begun, key, detail = _CASE.unpack_from(data, _CALL_BYTES)
     return Position(_text(data[:_CALL_BYTES]), cases_begun, _text(key), _text(detail))
 

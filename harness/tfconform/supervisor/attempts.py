@@ -47,6 +47,8 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
         try:
             reply = worker.run(check, upcoming, crashes, keep)
         except WorkerLost as lost:
+            if fault := worker.runner.own_fault(lost.stderr):
+                return runner_fault(check, fault)
             finding = _finding(lost)
             is_new_case = lost.position.key and finding.key not in crashes
             crashes[finding.key] = finding
@@ -67,6 +69,10 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
         break
     report.findings = [*crashes.values(), *findings.values()]
     return report
+
+
+def runner_fault(check: Check, fault: str) -> Report:
+    return Report(check, Outcome.NOT_RUN, f"A fault of the emulator, not of the target: {fault}")
 
 
 def with_stderr(message: str, stderr: str) -> str:

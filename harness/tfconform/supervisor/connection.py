@@ -4,6 +4,7 @@ import queue
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +38,8 @@ class Connection:
         self._messages: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._stderr_parts: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._last_poll = time.monotonic()
-        create_trace_file(self.trace)
+        self._trace_file = create_trace_file(self.trace)
+        weakref.finalize(self, self._trace_file.close)
         self._process = runner.start(self.scratch)
         threading.Thread(target=self._read_messages, args=[self._process.stdout], daemon=True).start()
         threading.Thread(target=self._read_stderr, args=[self._process.stderr], daemon=True).start()
@@ -68,10 +70,13 @@ class Connection:
                 raise self._lost(
                     Outcome.CRASHED, f"killed for using over {self._memory_limit_mb} MB of memory"
                 )
-            if cases_begun != (cases_begun := read_position(self.trace).cases_begun):
+            if cases_begun != (cases_begun := self.position().cases_begun):
                 deadline = now + timeout
             elif now > deadline:
                 raise self._lost(Outcome.TIMEOUT, f"no answer for {timeout:g} s")
+
+    def position(self) -> Position:
+        return read_position(self._trace_file)
 
     def close(self) -> None:
         self.is_alive = False
@@ -88,7 +93,7 @@ class Connection:
         return "the worker closed its pipes" if status is None else self.runner.describe_exit(status)
 
     def _lost(self, outcome: Outcome, reason: str) -> WorkerLost:
-        position = read_position(self.trace)
+        position = self.position()
         self.close()
         return WorkerLost(outcome, reason, position, self._next_stderr())
 

@@ -4,6 +4,7 @@ import os
 import queue
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from tfconform.results import Finding, Outcome
 from tfconform.runners.host import HostRunner
 from tfconform.runners.interface import Runner
 from tfconform.suite import Check, Lane
-from tfconform.supervisor.attempts import Report, run_check, with_stderr
+from tfconform.supervisor.attempts import Report, run_check, runner_fault, with_stderr
 from tfconform.supervisor.connection import WorkerLost
 from tfconform.supervisor.schedule import Schedule
 from tfconform.supervisor.worker import Catalogue, LoadFailed, Worker
@@ -99,7 +100,10 @@ class Pool:
             return current
         if current:
             current.close()
-        self._workers.append(worker := Worker(runner, self._options, self._scratch))
+        options = self._options
+        if runner != self._host:  # collecting is slow under an emulator, and the audit never runs there
+            options = replace(options, only=tuple(group for group in options.only if group != "audit"))
+        self._workers.append(worker := Worker(runner, options, self._scratch))
         return worker
 
     def _report(
@@ -108,12 +112,12 @@ class Pool:
         if check.lane.loads_library and self._timeouts >= MAX_TIMEOUTS:
             return Report(check, Outcome.NOT_RUN, f"Given up after {MAX_TIMEOUTS} checks timed out.")
         if failure := self._load_failures.get(check.lane):
-            return _unloaded(check, failure)
+            return _unloaded(check, failure, worker.runner)
         try:
             report = run_check(worker, partial(worker.enter, check.lane, target, library), check, upcoming)
         except LoadFailed as error:
             self._load_failures[check.lane] = error
-            return _unloaded(check, error)
+            return _unloaded(check, error, worker.runner)
         except WorkerLost as lost:
             return Report(
                 check, Outcome.NOT_RUN, f"Its worker ended before it began ({lost.reason}). Run again."
@@ -122,7 +126,9 @@ class Pool:
         return report
 
 
-def _unloaded(check: Check, failure: LoadFailed) -> Report:
+def _unloaded(check: Check, failure: LoadFailed, runner: Runner) -> Report:
+    if fault := runner.own_fault(failure.stderr):
+        return runner_fault(check, fault)
     if not check.reports_load:
         return Report(check, Outcome.NOT_RUN, f"The library does not load: {failure.reason}")
     finding = Finding("load", with_stderr(failure.reason, failure.stderr), outcome=failure.outcome)

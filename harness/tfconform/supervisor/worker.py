@@ -13,7 +13,6 @@ from tfconform.runners.interface import Runner
 from tfconform.suite import Check, Lane
 from tfconform.supervisor.connection import Connection, WorkerLost
 from tfconform.targets.model import Library, Target
-from tfconform.trace import read_position
 
 _START_SECONDS = 300.0
 _LOAD_SECONDS = 60.0
@@ -122,7 +121,7 @@ class Worker:
         self._send(
             "enter",
             lane=lane,
-            target=replace(target, location=there(target.location)),
+            target=self.runner.worker_target(target),
             library=replace(library, path=there(library.path), files=list(map(there, library.files))),
         )
         try:
@@ -164,7 +163,7 @@ class Worker:
         if self._level == _COLLECTED:
             self.lane = None
         reason = self.runner.describe_exit(reply["status"])
-        raise WorkerLost(Outcome.CRASHED, reason, read_position(self._connection.trace), reply["stderr"])
+        raise WorkerLost(Outcome.CRASHED, reason, self._connection.position(), reply["stderr"])
 
 
 def _start_failure(lost: WorkerLost) -> UserError:

@@ -1,6 +1,8 @@
 """The worker's end of the pipes, out of reach of whatever the target prints or reads."""
 
 import os
+import select
+import sys
 from typing import Any
 
 from tfconform.protocol import STDERR_MARK, Message, decode, encode
@@ -19,6 +21,21 @@ class Channel:
             if message := decode(line):
                 return message
         os._exit(0)  # the supervisor is gone
+
+    def is_closed(self) -> bool:
+        """Whether the supervisor has gone, found without taking an order from the pipe."""
+        if sys.platform == "win32":
+            import _winapi
+            import msvcrt
+
+            try:
+                _winapi.PeekNamedPipe(msvcrt.get_osfhandle(self._orders.fileno()))
+            except BrokenPipeError:
+                return True
+            return False
+        watch = select.poll()
+        watch.register(self._orders, select.POLLHUP)
+        return bool(watch.poll(0))
 
     def send(self, event: str, **values: Any) -> None:
         self._replies.write(encode({"event": event, **values}))

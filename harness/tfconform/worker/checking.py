@@ -10,7 +10,7 @@ from typing import Any, Generic, NoReturn, TypeVar, overload
 import pytest
 
 from tfconform.errors import UserError, is_full_disk
-from tfconform.results import Finding
+from tfconform.results import Finding, Outcome
 from tfconform.suite import PACKAGE
 from tfconform.trace import Trace
 
@@ -73,13 +73,13 @@ class Findings:
         self.cases_run = 0
         self.skipped_cases: list[BaseException] = []
 
-    def add(self, key: str, message: str) -> None:
+    def add(self, key: str, message: str, outcome: Outcome = Outcome.FAILED) -> None:
         if key not in self._first and len(self._first) >= MAX_FINDINGS:
             key, message = "more findings", f"Past {MAX_FINDINGS} findings; the first of the rest is {key}."
         if key in self._first:
             self._repeats[key] = self._repeats.get(key, 0) + 1
             return
-        self._first[key] = Finding(key, message[: 2 * MAX_MESSAGE_LENGTH])
+        self._first[key] = Finding(key, message[: 2 * MAX_MESSAGE_LENGTH], outcome=outcome)
         if self._on_finding:
             self._on_finding(self._first[key])
 

@@ -1,6 +1,5 @@
 """Start pytest with the plug-ins that make it a worker."""
 
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,17 +9,14 @@ from tfconform.suite import PACKAGE
 from tfconform.trace import Trace
 from tfconform.worker.channel import Channel
 from tfconform.worker.fixtures import Context, Fixtures
+from tfconform.worker.lifetime import crash_quietly, die_with_parent
 from tfconform.worker.selection import Selection, pytest_arguments
-from tfconform.worker.server import Server, die_with_parent
+from tfconform.worker.server import Server
 
 
 def main() -> int:
     die_with_parent()
-    if sys.platform != "win32":
-        import resource
-
-        # Crashes are expected, and each core file would take a gigabyte.
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    crash_quietly()
     channel = Channel()
     start = channel.receive()
     options, scratch = CheckOptions.from_dict(start["options"]), Path(start["scratch"])

@@ -1,8 +1,6 @@
 """The pytest plug-in that runs checks one at a time, as the supervisor orders."""
 
-import ctypes
 import os
-import signal
 import sys
 import time
 from typing import Literal
@@ -17,16 +15,10 @@ from tfconform.targets.model import Library, Target
 from tfconform.worker.channel import Channel
 from tfconform.worker.checking import Blocked, Findings, Record, describe, is_fault_of_the_host
 from tfconform.worker.fixtures import Context
+from tfconform.worker.lifetime import die_with_channel, die_with_parent
 from tfconform.worker.selection import Selection, describe_check
 
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork
-_PR_SET_PDEATHSIG = 1
-
-
-def die_with_parent() -> None:
-    """A worker that hangs in native code would never see its pipe close."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class Server:
@@ -44,6 +36,7 @@ class Server:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
+        die_with_channel(self._channel, CAN_FORK)
         self._channel.reply(
             "collected",
             checks=[describe_check(name, item) for name, item in self._selection.items.items()],
