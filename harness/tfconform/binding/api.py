@@ -71,6 +71,8 @@ class Api:
         self._callback_state = threading.local()
         self._declarations = declarations.functions()
         self.on_missing: Callable[[str], NoReturn] = _raise_missing
+        # Is given the message of each failed `checked` call, and may raise in place of its StatusError.
+        self.on_error: Callable[[str], None] = lambda message: None
         self.exported = {*exported, *addresses}
         self.checked = _Checked(self)
         version = self.TF_Version() if "TF_Version" in addresses else None
@@ -169,6 +171,7 @@ class _Checked:
             if code := get_code(status):
                 message = text(api.TF_Message(status))
                 api.TF_DeleteStatus(status)
+                api.on_error(message)
                 raise StatusError(name, Code(code), message, result)
             spare.append(status)
             return result

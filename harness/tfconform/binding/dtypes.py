@@ -88,7 +88,8 @@ def _to_numpy(dtype: DType) -> np.dtype[Any]:
         return np.dtype(object if dtype is DType.string else name)
     import ml_dtypes  # slow to load, and most checks do not need it
 
-    return np.dtype(getattr(ml_dtypes, name))
+    scalar_type: type[np.generic] = getattr(ml_dtypes, name)
+    return np.dtype(scalar_type)
 
 
 @cache

@@ -158,16 +158,24 @@ class EagerOp(Owned):
         api = self.api
         tensors = [None if value is None else Tensor.of(api, value) for value in values]
         inferred = ffi.new("TF_ShapeAndTypeList **")
-        with Owned(api, api.TF_NewShapeAndTypeList(len(shapes)), api.TF_DeleteShapeAndTypeList) as given:
-            for index, shape in enumerate(shapes):
-                if shape is None:
-                    api.TF_ShapeAndTypeListSetUnknownShape(given.ptr, index)
-                else:
-                    api.TF_ShapeAndTypeListSetShape(given.ptr, index, shape, len(shape))
-            api.checked.TFE_InferShapes(self, given, tensors or None, None, None, inferred, None)
+        api.checked.TFE_InferShapes(
+            self, shape_list(api, shapes), tensors or None, None, None, inferred, None
+        )
         with Owned(api, inferred[0], api.TF_DeleteShapeAndTypeList) as result:
-            items = [result.ptr.items[index] for index in range(result.ptr.num_items)]
-            return [
-                None if item.num_dims < 0 else tuple(item.dims[i] for i in range(item.num_dims))
-                for item in items
-            ]
+            return [shape_of(result.ptr.items[index]) for index in range(result.ptr.num_items)]
+
+
+def shape_list(api: Api, shapes: Sequence[Shape]) -> Owned:
+    """A TF_ShapeAndTypeList."""
+    native = Owned(api, api.TF_NewShapeAndTypeList(len(shapes)), api.TF_DeleteShapeAndTypeList)
+    for index, shape in enumerate(shapes):
+        if shape is None:
+            api.TF_ShapeAndTypeListSetUnknownShape(native.ptr, index)
+        else:
+            api.TF_ShapeAndTypeListSetShape(native.ptr, index, shape, len(shape))
+    return native
+
+
+def shape_of(item: CData) -> Shape:
+    """Of a TF_ShapeAndType."""
+    return None if item.num_dims < 0 else tuple(item.dims[axis] for axis in range(item.num_dims))

@@ -25,6 +25,11 @@ class Signature:
         """Each value, and whether the op takes a list there. A wrong count is the library's to refuse."""
         return zip(values, self.input_is_list + [False] * len(values), strict=False)
 
+    def allows(self, attr: str, dtype: int) -> bool:
+        """Some kernels are registered for dtypes that their op does not allow, and can never run."""
+        allowed = [each.allowed_values.list.type for each in self.definition.attr if each.name == attr]
+        return not any(allowed) or dtype in allowed[0]
+
     def serialised(self, name: str, value: Any) -> bytes:
         data: bytes = attr_value(value, self.attr_kinds.get(name, "")).SerializeToString()
         return data
@@ -57,7 +62,7 @@ def kernels_for(api: Api, op: str) -> Sequence[Any]:
 
 
 def kernel_dtypes(api: Api, op: str, device_type: str = "CPU", attr: str = "T") -> list[DType]:
-    """The values of a type attribute that the op's ordinary (unlabelled) kernels name."""
+    """The values of a type attribute that the op's ordinary (unlabelled) kernels name, and it allows."""
     found = {
         dtype
         for kernel in kernels_for(api, op)
@@ -66,7 +71,7 @@ def kernel_dtypes(api: Api, op: str, device_type: str = "CPU", attr: str = "T") 
         if constraint.name == attr
         for dtype in constraint.allowed_values.list.type
     }
-    return [DType(dtype) for dtype in sorted(found)]
+    return [DType(dtype) for dtype in sorted(found) if signature(api, op).allows(attr, dtype)]
 
 
 def _is_list(arg: Any) -> bool:
