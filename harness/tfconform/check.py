@@ -57,6 +57,13 @@ def check_target(spec: str, options: CheckOptions, out: Path, *, build: dict[str
     return finish()
 
 
+def quiet_run(spec: str, options: CheckOptions) -> Run:
+    """Shows only its progress, and writes nothing."""
+    ledger = new_ledger(options)
+    run_checks(spec, options, ledger, lambda _report, _result: None)
+    return ledger.to_run()
+
+
 def new_ledger(options: CheckOptions) -> Ledger:
     waivers = [defect for path in options.known for defect in read_defects(Path(path))]
     baseline = load_run(Path(options.baseline)) if options.baseline else None

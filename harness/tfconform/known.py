@@ -42,10 +42,13 @@ class Defect:
         versions = " or ".join(sorted(map(_range_text, self.versions))) or "all versions"
         return "; ".join(filter(None, [versions, ", ".join(self.platforms), ", ".join(self.kinds)]))
 
+    def holds_in(self, version: str) -> bool:
+        return not self.versions or (bool(version) and any(version in each for each in self.versions))
+
     def holds_for(self, version: str, platform: Platform, kind: str) -> bool:
         kinds = {kind, "wheel"} if kind == "venv" else {kind}
         return (
-            (not self.versions or (bool(version) and any(version in each for each in self.versions)))
+            self.holds_in(version)
             and (not self.platforms or not {platform.os, str(platform)}.isdisjoint(self.platforms))
             and (not self.kinds or not kinds.isdisjoint(self.kinds))
         )

@@ -1,0 +1,1 @@
+"""Time tfconform beside upstream's wheel gate. docs/benchmarks.md gives the method."""
