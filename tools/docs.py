@@ -7,21 +7,10 @@ from tfconform.check import list_checks
 from tfconform.known import Defect, shipped_defects
 from tfconform.options import GROUPS, CheckOptions
 from tfconform.suite import Check
+from tools.official_builds import NEWEST_OF_EACH_LINE
 
 DOCS = Path(__file__).parents[1] / "docs"
-# The newest patch of each line.
-RELEASES = (
-    "2.13.1",
-    "2.14.1",
-    "2.15.1",
-    "2.16.2",
-    "2.17.1",
-    "2.18.1",
-    "2.19.1",
-    "2.20.0",
-    "2.21.0",
-    "2.22.1",
-)
+RELEASES = [requirement.partition("==")[2] for requirement in NEWEST_OF_EACH_LINE]
 _NOTICE = "<!-- Made by `nox -s docs`; edit the suite, not this page. -->"
 
 
@@ -49,7 +38,7 @@ def _defects_page(defects: list[Defect], checks: list[Check]) -> Iterator[str]:
     yield (
         "The faults that tfconform finds in official builds. An `x` marks the newest patch of each line that "
         "has the fault, and `?` one that has it only in some builds or on some machines. A range with no end "
-        "also holds for nightlies and builds of master. [Known defects](known-defects.md) explains the records."
+        "also holds for nightlies and builds of master. [Known defects](known-defects.md) has the format."
     )
     concerned = [(defect, [check for check in checks if defect.concerns(check.id)]) for defect in defects]
     lines = [release.rpartition(".")[0] for release in RELEASES]
