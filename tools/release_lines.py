@@ -10,6 +10,7 @@ import click
 
 from tfconform.binding import declarations
 from tfconform.check import new_ledger, run_checks
+from tfconform.files import write_text
 from tfconform.options import RUNNERS, CheckOptions
 from tfconform.targets.opening import open_target
 from tfconform_checks import absences, release_lines
@@ -30,7 +31,7 @@ def save(part: store.Part, build: store.Build, names: frozenset[str]) -> None:
     if names:
         path = store.path_of(part)
         recorded = store.decode(path.read_text(encoding="utf-8"))
-        path.write_text(store.encode({**recorded, build: names}), encoding="utf-8")
+        write_text(path, store.encode({**recorded, build: names}))
 
 
 @click.command(help=__doc__)

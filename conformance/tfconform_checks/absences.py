@@ -18,8 +18,8 @@ _NO_KERNEL = re.compile(
 )
 
 
-def skip_for_function(target: Target, name: str) -> NoReturn:
-    if name in release_lines.expected_functions(target):
+def skip_for_function(api: Api, target: Target, name: str) -> NoReturn:
+    if name in release_lines.expected_functions(target, api.exported):
         blocked_by(FUNCTIONS_CHECK, f"the library does not export {name}")
     pytest.skip(f"official builds of this release and kind do not have {name} either")
 

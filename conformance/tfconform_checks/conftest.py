@@ -22,7 +22,7 @@ def api(loaded_api: Api, target: Target) -> Iterator[Api]:
     """The C API. A check that needs a function or a kernel that the library lacks is skipped."""
     from tfconform_checks import absences
 
-    loaded_api.on_missing = partial(absences.skip_for_function, target)
+    loaded_api.on_missing = partial(absences.skip_for_function, loaded_api, target)
     loaded_api.on_error = partial(absences.skip_if_for_a_kernel, loaded_api, target)
     yield loaded_api
     loaded_api.raise_deferred()

@@ -293,12 +293,14 @@ def test_import_of_strided_layouts(api: Api, eager: Context, findings: Findings)
 
 
 @pytest.mark.upstream("eager/dlpack.import_byte_offset")
-def test_import_with_a_byte_offset(api: Api, eager: Context) -> None:
+def test_import_with_a_byte_offset(api: Api, eager: Context, findings: Findings) -> None:
     """A tensor that starts at a byte offset gives the values from there or a clear status."""
     whole = sample((32,))
-    offer = Offer(api, whole[:16])
-    offer.tensor.byte_offset = whole[:16].nbytes
-    assert_right_or_refused(eager, offer, whole[16:])
+    for case in findings.sweep({"byte_offset": 16}):
+        with case as skipped:
+            offer = Offer(api, whole[:-skipped])
+            offer.tensor.byte_offset = skipped * whole.itemsize
+            assert_right_or_refused(eager, offer, whole[skipped:])
 
 
 def test_import_of_vector_lanes(api: Api, eager: Context, findings: Findings) -> None:
@@ -306,7 +308,7 @@ def test_import_of_vector_lanes(api: Api, eager: Context, findings: Findings) ->
 
     Why: reading `float32x4` as `float32` silently drops three quarters of the data.
     """
-    for case in findings.sweep([4], key=lambda _: "lanes"):
+    for case in findings.sweep({"lanes": 4}):
         with case as lanes:
             offer = Offer(api, sample((3, lanes)))
             offer.set_shape((3,))

@@ -74,7 +74,7 @@ def test_has_its_functions(api: Api, target: Target, findings: Findings) -> None
 
     Fix: check the linker's version script or export list, and that the function's library is linked whole.
     """
-    expected = release_lines.expected_functions(target)
+    expected = release_lines.expected_functions(target, api.exported)
     if not expected:
         pytest.skip(f"nothing is recorded for version {target.upstream_version or 'unknown'}")
     declared = declarations.functions()

@@ -24,3 +24,28 @@
   versions: ">=2.20"
   reason: >-
     Exporting a string, variant or resource tensor aborts the process. Earlier releases give INVALID_ARGUMENT.
+
+- check:
+    - capi.dlpack.export_fields
+    - capi.dlpack.import_values
+    - capi.dlpack.round_trip[*]
+    - capi.dlpack.numpy_consumes_an_export
+    - capi.dlpack.numpy_produces_an_import
+  keys: [bool]
+  evidence: ["dtype is (1, 8, 1)", the dtype is uint8, "Unsupported Type Codes: 6"]
+  versions: "<2.16"
+  reason: A bool tensor is exported as uint8, so it comes back as another dtype, and kDLBool is refused.
+
+- check: [capi.dlpack.import_accepts_compact_layouts, capi.dlpack.numpy_produces_an_import]
+  keys: [size-1 axis, empty tensor, "*int*", float*, complex*]
+  evidence: Invalid strides array
+  versions: "<2.14"
+  reason: >-
+    Strides that do not matter, on an axis of size 1 or in an empty tensor, are refused. NumPy's own empty
+    arrays have such strides.
+
+- check: capi.dlpack.import_with_a_byte_offset
+  keys: [byte_offset]
+  evidence: is 1.0; it must be 17.0
+  versions: "<2.14"
+  reason: TFE_HandleFromDLPack ignores `byte_offset`, and so reads the wrong values.

@@ -4,22 +4,34 @@ Reads only recorded data, so it serves targets of any platform. `nox -s release-
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from tfconform.binding import declarations
 from tfconform.targets.model import Target
 from tfconform_checks.release_lines import store
 from tfconform_checks.release_lines.store import Build, Part
 
 REFERENCE = ("linux", "x86_64", "wheel")
 # These are private, or come and go with build options (oneDNN, XLA, TPU, TensorRT, NCCL).
-_OPTIONAL_OP = re.compile(r"^_|Xla|XLA|XRT|TPU|TRT|Nccl|Mkl|Ifrt|Tfrt|SparseCore|Infeed|Outfeed")
+_OPTIONAL_OP = re.compile(
+    r"^_|Xla|XLA|XRT|TPU|TRT|Nccl|Mkl|Ifrt|Tfrt|SparseCore|Infeed|Outfeed"
+    r"|^Quantized(Conv2D|DepthwiseConv2D|MatMulWithBias|ConcatV2)|PerChannel$"
+)
 
 
-def expected_functions(target: Target) -> frozenset[str]:
-    """Empty if the target's version is unknown, or older than any record."""
-    return _expected("functions", target)
+def expected_functions(target: Target, exported: Collection[str] = ()) -> frozenset[str]:
+    """Empty if the target's version is unknown, or older than any record.
+
+    A C package may leave out a whole header that wheels have. If `exported` shows a part of one, all is due.
+    """
+    due = _expected("functions", target)
+    optional = _expected("functions", replace(target, kind="wheel")) - due
+    declared = declarations.functions()
+    begun = {declared[name].header for name in optional if name in exported}
+    return due | {name for name in optional if declared[name].header in begun}
 
 
 def expected_kernels(target: Target) -> frozenset[str]:
@@ -55,8 +67,9 @@ def expected(part: Part, build: Build, is_prerelease: bool) -> frozenset[str]:
 
 
 def derive(recorded: Mapping[Build, frozenset[str]], build: Build, is_prerelease: bool) -> frozenset[str]:
-    """What was recorded for this very build; or else only what every comparable record vouches for."""
-    if build in recorded and not is_prerelease:
+    """What was recorded for this very wheel; or else only what every comparable record vouches for."""
+    # Any library may be a wheel's own, repacked, so a C package's record alone does not bind it.
+    if build in recorded and build.package == "wheel" and not is_prerelease:
         return recorded[build]
     references = sorted(
         (each for each in recorded if each.flavour == REFERENCE), key=lambda each: each.release
