@@ -85,6 +85,10 @@ class Elf(Binary):
         )
         self.is_library = self._type == _ET_DYN and not self._value(_DT_FLAGS_1) & _DF_1_PIE
 
+    def read_tables(self) -> None:
+        super().read_tables()
+        _ = self.version_needs, self.sections(), self._symbols(self._symbol_table["section"] == _SHN_UNDEF)
+
     @cached_property
     def soname(self) -> str:
         return next(iter(self._texts(_DT_SONAME)), "")

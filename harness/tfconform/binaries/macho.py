@@ -52,6 +52,10 @@ class MachO(Binary):
         self.platform = Platform(_SYSTEMS.get(min(systems), f"apple{min(systems)}"), arch)
         self.is_library = kind in (_MH_DYLIB, _MH_BUNDLE)
 
+    def read_tables(self) -> None:
+        super().read_tables()
+        _ = self.minimum_macos
+
     @property
     def architectures(self) -> list[str]:
         return list(self._slices)

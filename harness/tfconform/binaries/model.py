@@ -61,6 +61,10 @@ class Binary(ABC):
     def executable_stack(self) -> bool:
         return False
 
+    def read_tables(self) -> None:
+        """Raise any `BinaryError` now, and not when an attribute is first used."""
+        _ = self.soname, self.needed, self.search_paths, self.executable_stack, self.c_api_symbols()
+
     def c_api_symbols(self) -> dict[str, str]:
         """Each C API function that it exports, with the name to look it up by."""
         symbols = {}

@@ -76,9 +76,11 @@ def _declare(declarations: Declarations, header: str, tokens: list[str]) -> None
         closing = group_end(tokens, opening)
         body, aliases = tokens[opening + 1 : closing], tokens[closing + 1 :] if is_typedef else []
         name = next((word for word in [*aliases, *tokens[1:opening]] if word.isidentifier()), "")
+        if not name:
+            return
         declarations.typedefs[name] = CType((tokens[0], name))
         if tokens[0] == "enum":
-            declarations.enums.setdefault(name, {}).update(_enumerators(body))
+            declarations.enums[name] = _enumerators(body)
         else:
             declarations.structs[name] = dict(map(declarator, split(body, ";")))
         return

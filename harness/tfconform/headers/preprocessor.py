@@ -29,7 +29,11 @@ _DEFINITION = re.compile(r"\s*(\w+)(\(?)(.*)", re.DOTALL)
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 # In angle brackets, only these are the package's to supply; anything else is the system's.
 _OWN_FOLDERS = ("tensorflow/", "tsl/", "xla/", "absl/", "google/", "Eigen/", "unsupported/", "llvm/", "mlir/")
-_SYSTEM_HEADER = re.compile(r"(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|sys/\w+)\.h")
+# In quotes, anything is the package's to supply but these.
+_SYSTEM_HEADER = re.compile(
+    r"(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|unistd|sys/\w+"
+    r"|TargetConditionals|[Ww]indows|\w*intrin|arm_neon|omp)\.h"
+)
 
 Truth = bool | None  # None: it cannot be decided
 
