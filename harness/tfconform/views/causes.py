@@ -21,6 +21,17 @@ class Hit(NamedTuple):
     result: Result
     finding: Finding
 
+    @property
+    def family(self) -> str:
+        """The check without its parameters."""
+        return self.result.id.partition("[")[0]
+
+    @property
+    def op(self) -> str:
+        """The keys of the ops group begin with the op's name."""
+        word = self.finding.key.partition(" ")[0].rstrip(":")
+        return word if self.result.group == "ops" and word.isalnum() and word[0].isupper() else ""
+
 
 @dataclass
 class Cause:
@@ -45,15 +56,14 @@ class Cause:
         return list(checks.values())
 
 
-def new_causes(run: Run) -> list[Cause]:
-    """What no record explains."""
-    return group_by_cause(hit for hit in _hits(run) if not hit.finding.known)
+def hits_of(run: Run) -> list[Hit]:
+    return [Hit(result, finding) for result in run.results for finding in result.findings]
 
 
-def known_causes(run: Run) -> list[Cause]:
+def known_causes(hits: Iterable[Hit], run: Run) -> list[Cause]:
     """One for each recorded defect that shows. Records that give the same reason are one defect."""
     causes: dict[str, Cause] = {}
-    for hit in _hits(run):
+    for hit in hits:
         if hit.finding.known:
             record = run.defects.get(hit.finding.defect, {})
             reason = record.get("reason") or hit.result.title or hit.result.id
@@ -61,39 +71,24 @@ def known_causes(run: Run) -> list[Cause]:
     return list(causes.values())
 
 
-def group_by_cause(found: Iterable[Hit]) -> list[Cause]:
-    """By crash, or by an error that several checks meet, or by op, or else by check."""
-    hits = list(found)
-    errors = [_error_of(hit.finding) for hit in hits]
-    checks_with = Counter(error for error, _ in set(zip(errors, map(_family, hits), strict=True)))
-    few_ops = len({_op_of(hit) for hit in hits} - {""}) <= _MAX_OPS_AS_CAUSES
+def new_causes(found: Iterable[Hit]) -> list[Cause]:
+    """What no record explains: by crash, by an error that several checks meet, by op, or else by check."""
+    hits = [hit for hit in found if not hit.finding.known]
+    checks_with = Counter(error for error, _ in {(_error_of(hit.finding), hit.family) for hit in hits})
+    few_ops = len({hit.op for hit in hits} - {""}) <= _MAX_OPS_AS_CAUSES
     causes: dict[str, Cause] = {}
-    for hit, error in zip(hits, errors, strict=True):
+    for hit in hits:
         if hit.finding.outcome is not Outcome.FAILED:
             key = headline = _crash_of(hit.finding)
-        elif error and checks_with[error] > 1:
+        elif (error := _error_of(hit.finding)) and checks_with[error] > 1:
             key = headline = error
-        elif few_ops and (op := _op_of(hit)):
-            key = headline = f"The op {op} does not behave as required."
+        elif few_ops and hit.op:
+            key = headline = f"The op {hit.op} does not behave as required."
         else:
-            key = _family(hit)
+            key = hit.family
             headline = f"Not met: {hit.result.title or key}"
         causes.setdefault(key, Cause(headline, hit.finding.outcome)).hits.append(hit)
     return list(causes.values())
-
-
-def _hits(run: Run) -> Iterable[Hit]:
-    return (Hit(result, finding) for result in run.results for finding in result.findings)
-
-
-def _family(hit: Hit) -> str:
-    return hit.result.id.partition("[")[0]
-
-
-def _op_of(hit: Hit) -> str:
-    word = hit.finding.key.partition(" ")[0].rstrip(":")
-    is_op = hit.result.group == "ops" and word.isalnum() and word[0].isupper()
-    return word if is_op else ""
 
 
 def _error_of(finding: Finding) -> str:
@@ -103,7 +98,11 @@ def _error_of(finding: Finding) -> str:
 
 def _crash_of(finding: Finding) -> str:
     first_line, _, stderr = finding.message.partition("\n")
-    signal, call, fatal = _SIGNAL.search(first_line), _LAST_CALL.search(first_line), _FATAL_LINE.search(stderr)
+    signal, call, fatal = (
+        _SIGNAL.search(first_line),
+        _LAST_CALL.search(first_line),
+        _FATAL_LINE.search(stderr),
+    )
     what = "A hang" if finding.outcome is Outcome.TIMEOUT else signal.group() if signal else "A crash"
     where = f" in {call[1]}" if call else ""
     why = f": {_ADDRESS.sub('0x...', fatal[1] or fatal[2])}" if fatal else ""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from tfconform.results import Outcome, Run
-from tfconform.views.causes import Cause, known_causes, new_causes
+from tfconform.views.causes import Cause, hits_of, known_causes, new_causes
 from tfconform.views.html import render
 from tfconform.views.tables import behaviour_row, header_rows, op_rows
 from tfconform.views.verdict import counted, verdict
@@ -12,7 +12,7 @@ from tfconform.views.verdict import counted, verdict
 
 def render_run(run: Run, links: Mapping[str, str] | None = None) -> str:
     """`links` are labels of neighbouring pages, with their relative paths."""
-    new, known = new_causes(run), known_causes(run)
+    new, known = new_causes(hits_of(run)), known_causes(hits_of(run), run)
     return render(
         "run.html",
         run=run,

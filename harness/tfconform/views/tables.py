@@ -1,9 +1,10 @@
 """The tables of a run's page: coverage by header, and the ops."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfconform.results import Outcome, Run
+from tfconform.views.causes import hits_of
 
 _NO_HEADER = "no header"
 _NOT_REACHED = "Its checks did not run here; some need --thorough, a GPU or a network namespace."
@@ -33,17 +34,19 @@ def header_rows(run: Run) -> list[CoverageRow]:
     functions = run.coverage.get("functions", {})
     if not functions.get("called"):
         return []
-    recorded = run.inventory.get("capi_coverage", {})
-    headers = recorded.get("headers") or {_NO_HEADER: functions.get("exported", [])}
-    return [_coverage(name, headers[name], functions["called"], recorded) for name in sorted(headers)]
+    header_of, reasons = run.inventory.get("function_headers", {}), run.inventory.get("uncalled", {})
+    headers: dict[str, list[str]] = {}
+    for function in functions.get("exported", ()):
+        headers.setdefault(header_of.get(function) or _NO_HEADER, []).append(function)
+    names = sorted(headers, key=lambda name: (name == _NO_HEADER, name))
+    return [_coverage(name, headers[name], functions["called"], reasons) for name in names]
 
 
 def behaviour_row(run: Run) -> CoverageRow | None:
-    recorded = run.inventory.get("capi_coverage", {})
-    if not recorded.get("behaviours"):
+    if not (reasons := run.inventory.get("upstream_behaviours")):
         return None
     title = "Behaviours that TensorFlow's own C API tests require"
-    return _coverage(title, recorded["behaviours"], run.coverage.get("upstream", []), recorded)
+    return _coverage(title, reasons, run.coverage.get("upstream", []), reasons)
 
 
 def op_rows(run: Run) -> list[OpRow]:
@@ -52,13 +55,9 @@ def op_rows(run: Run) -> list[OpRow]:
     if not any(checked.values()):
         return []
     findings: dict[str, dict[str, str]] = {}
-    failing = set()
-    for result in run.results:
-        for finding in result.findings if result.group == "ops" else ():
-            op = finding.key.partition(" ")[0].rstrip(":")
-            findings.setdefault(op, {}).setdefault(finding.key, result.id)
-            if not finding.known:
-                failing.add(op)
+    for hit in hits_of(run):
+        findings.setdefault(hit.op, {}).setdefault(hit.finding.key, hit.result.id)
+    failing = {hit.op for hit in hits_of(run) if not hit.finding.known}
     kernels, dtypes = run.inventory.get("kernels", {}), run.inventory.get("op_table", {})
     rows = []
     for op in sorted(set(coverage.get("registered", ())).union(*checked.values())):
@@ -77,11 +76,13 @@ def op_rows(run: Run) -> list[OpRow]:
     return rows
 
 
-def _coverage(name: str, wanted: Iterable[str], seen: Iterable[str], recorded: Mapping[str, Any]) -> CoverageRow:
+def _coverage(
+    name: str, wanted: Iterable[str], seen: Iterable[str], reasons: Mapping[str, str]
+) -> CoverageRow:
     row, reached = CoverageRow(name, [], {}), set(seen)
     for each in sorted(wanted):
         if each in reached:
             row.covered.append(each)
         else:
-            row.uncovered.setdefault(recorded.get("reasons", {}).get(each, _NOT_REACHED), []).append(each)
+            row.uncovered.setdefault(reasons.get(each) or _NOT_REACHED, []).append(each)
     return row

@@ -9,7 +9,7 @@ import click
 
 from tfconform.console import printable
 from tfconform.results import Outcome, Run
-from tfconform.views.causes import Cause, known_causes, new_causes
+from tfconform.views.causes import Cause, hits_of, known_causes, new_causes
 from tfconform.views.verdict import counted, some_of, tally, target_label, verdict
 
 WIDTH = 110
@@ -43,7 +43,7 @@ def clipped(text: str, width: int = WIDTH) -> str:
 
 
 def _details(run: Run) -> Iterator[str]:
-    failing, known = new_causes(run), known_causes(run)
+    failing, known = new_causes(hits_of(run)), known_causes(hits_of(run), run)
     if run.options.get("strict"):
         failing += known
     elif known:

@@ -30,6 +30,10 @@ function filter() {
       );
       shown += !item.hidden;
     }
+    for (const holder of element.querySelectorAll("[data-holder]")) {
+      holder.hidden = !holder.querySelector("[data-item]:not([hidden])");
+      if (words.length) holder.open = true;
+    }
     total += shown;
     count.textContent = isFiltered ? `${shown} of ${items.length} shown` : label;
     element.hidden = isFiltered && !shown;
