@@ -16,24 +16,27 @@ def shape_text(shape: Sequence[int] | None) -> str:
 
 
 class Refusal:
-    message = ""  # of the status, once the block has ended
+    """Filled in once the block has ended."""
+
+    message = ""
+    returned: Any = None
 
 
 @contextmanager
-def refused(*naming: str, code: Code = Code.INVALID_ARGUMENT) -> Iterator[Refusal]:
-    """The block must end in a status with this code, whose message holds each of these texts in any case."""
+def refused(*naming: str, code: Code | None = Code.INVALID_ARGUMENT) -> Iterator[Refusal]:
+    """The block must end in this code (any error, for None), with these texts in any letter case."""
     __tracebackhide__ = True
     refusal = Refusal()
     try:
         yield refusal
     except StatusError as error:
-        refusal.message = error.message
-        if error.code is not code:
+        refusal.message, refusal.returned = error.message, error.returned
+        if code is not None and error.code is not code:
             pytest.fail(f"{error}; the code must be {code.name}")
         if absent := [text for text in naming if text.lower() not in error.message.lower()]:
             pytest.fail(f"{error}; the message does not name {' or '.join(absent)}")
     else:
-        pytest.fail(f"the status is OK; it must be {code.name}")
+        pytest.fail(f"the status is OK; it must be {code.name if code else 'an error'}")
 
 
 def assert_same(seen: Array, required: Any) -> None:
