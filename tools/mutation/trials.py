@@ -1,7 +1,9 @@
 """Run the checks against one planted fault."""
 
 import os
+from contextlib import redirect_stderr
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Literal
 from unittest import mock
@@ -44,8 +46,8 @@ class Baseline:
         return [report.check.id for report in reaching]
 
 
-def run_baseline(library: Path, groups: tuple[str, ...] = _GROUPS) -> Baseline:
-    run, reports = _run(library, CheckOptions(only=groups), "")
+def run_baseline(library: Path) -> Baseline:
+    run, reports = _run(library, CheckOptions(only=_GROUPS), "")
     if failed := [result.id for result in run.results if result.outcome.is_failure]:
         raise UserError(f"With no fault planted, these checks fail: {', '.join(failed)}.", "Fix them first.")
     return Baseline(run, reports)
@@ -72,7 +74,8 @@ def _run(library: Path, options: CheckOptions, fault: str) -> tuple[Run, list[Re
 
     _effect_file(library).unlink(missing_ok=True)
     ledger = new_ledger(options)
-    with mock.patch.dict(os.environ, {FAULT_VARIABLE: fault, EFFECT_VARIABLE: str(_effect_file(library))}):
+    variables = {FAULT_VARIABLE: fault, EFFECT_VARIABLE: str(_effect_file(library))}
+    with mock.patch.dict(os.environ, variables), redirect_stderr(StringIO()):  # hides each run's progress
         run_checks(str(library), options, ledger, keep)
     return ledger.to_run(), reports
 

@@ -20,6 +20,7 @@ _OPTIONAL_OP = re.compile(
     r"^_|Xla|XLA|XRT|TPU|TRT|Nccl|Mkl|Ifrt|Tfrt|SparseCore|Infeed|Outfeed"
     r"|^Quantized(Conv2D|DepthwiseConv2D|MatMulWithBias|ConcatV2)|PerChannel$"
 )
+_ONLY_WITH_ONEDNN = {"L2Loss T=bfloat16", "QuantizedAvgPool T=qint8", "QuantizedMaxPool T=qint8"}
 
 
 def expected_functions(target: Target, exported: Collection[str] = ()) -> frozenset[str]:
@@ -36,7 +37,7 @@ def expected_functions(target: Target, exported: Collection[str] = ()) -> frozen
 
 def expected_kernels(target: Target) -> frozenset[str]:
     """In the form that `kernel_names` gives."""
-    return _expected("kernels", target)
+    return _expected("kernels", target) - _ONLY_WITH_ONEDNN
 
 
 def kernel_names(kernels: Mapping[str, Any]) -> frozenset[str]:
