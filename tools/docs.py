@@ -7,10 +7,10 @@ from tfconform.check import list_checks
 from tfconform.known import Defect, shipped_defects
 from tfconform.options import GROUPS, CheckOptions
 from tfconform.suite import Check
-from tools.official_builds import NEWEST_OF_EACH_LINE
 
 DOCS = Path(__file__).parents[1] / "docs"
-RELEASES = [requirement.partition("==")[2] for requirement in NEWEST_OF_EACH_LINE]
+_NEWEST_PATCHES = {13: 1, 14: 1, 15: 1, 16: 2, 17: 1, 18: 1, 19: 1, 20: 0, 21: 0, 22: 1}
+RELEASES = [f"2.{minor}.{patch}" for minor, patch in _NEWEST_PATCHES.items()]
 _NOTICE = "<!-- Made by `nox -s docs`; edit the suite, not this page. -->"
 
 

@@ -70,12 +70,15 @@ SWEEP = """
         for case in findings.sweep(range(12)):
             with case: time.sleep(0.25)
 """
+WITHOUT_FORK = "import tfconform.worker.server as server; server.CAN_FORK = False"
 
 
 @pytest.mark.parametrize("can_fork", [True, False])
-def test_a_crash_in_a_sweep_hides_no_other_case(check, can_fork):
-    without_fork = "import tfconform.worker.server as server; server.CAN_FORK = False\n"
-    results = check("--timeout", "2", capi=SWEEP, ops="" if can_fork else without_fork).results
+def test_a_crash_in_a_sweep_hides_no_other_case(check, tmp_path, can_fork):
+    if not can_fork:
+        write_files(tmp_path / "suite", {"sitecustomize.py": WITHOUT_FORK})
+    results = check("--timeout", "2", capi=SWEEP, ops="def test_in_another_module(): pass").results
+    assert results["ops.made.in_another_module"]["outcome"] == "passed"
     findings = {
         each["key"]: (each["outcome"], each["message"]) for each in results["capi.made.sweep"]["findings"]
     }

@@ -63,9 +63,10 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
         report.outcome, report.message = Outcome(reply["outcome"]), reply.get("message", "")
         report.blocked_by, report.stderr = reply.get("blocked_by", ""), report.stderr or reply["stderr"]
         report.seconds, report.called, report.record = reply["seconds"], reply["called"], reply["record"]
-        # A library that has just misbehaved may have damaged its process.
-        if check.isolated or (findings and check.lane.loads_library):
+        if check.isolated:
             worker.retire()
+        elif findings and check.lane.loads_library:
+            worker.retire_if_cheap()  # a library that has just misbehaved may have damaged its process
         break
     report.findings = [*crashes.values(), *findings.values()]
     return report

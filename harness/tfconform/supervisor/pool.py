@@ -38,7 +38,7 @@ class Pool:
         self._options = options
         self._scratch = scratch
         self._host = HostRunner()
-        self._workers = [Worker(self._host, options, scratch)]
+        self._workers = [Worker(self._host, options, scratch, lists_checks=True)]
         self._threads: list[threading.Thread] = []
         self._reports: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
         self._load_failures: dict[Lane, LoadFailed] = {}

@@ -35,7 +35,9 @@ class LoadFailed(Exception):
 class Worker:
     """Starts collecting as soon as it is made. One thread drives it; any thread may close it."""
 
-    def __init__(self, runner: Runner, options: CheckOptions, scratch: Path) -> None:
+    def __init__(
+        self, runner: Runner, options: CheckOptions, scratch: Path, lists_checks: bool = False
+    ) -> None:
         self.runner = runner
         self.lane: Lane | None = None
         self.loaded: Message = {}  # the version and the exports that the library showed
@@ -43,7 +45,7 @@ class Worker:
         self._scratch = scratch
         self._is_closed = False
         self._catalogue: Catalogue | None = None
-        self._start()
+        self._start(lists_checks)
 
     def catalogue(self) -> Catalogue:
         if self._catalogue is None:
@@ -86,6 +88,7 @@ class Worker:
         self._send(
             "run",
             id=check.id,
+            module=check.source.partition("::")[0],
             next=upcoming.id if upcoming else "",
             crashed_keys=list(crashed_keys),
             load_log=self.loaded["stderr"],
@@ -97,21 +100,27 @@ class Worker:
         if self._has_run_a_check and self._connection.is_alive:
             self._back_to(_ENTERED)
 
+    def retire_if_cheap(self) -> None:
+        if self._can_fork:
+            self.retire()
+
     def close(self) -> None:
         self._is_closed = True
         self._connection.close()
 
-    def _start(self) -> None:
+    def _start(self, lists_checks: bool = False) -> None:
         self._connection = Connection(self.runner, self._scratch, self._options.memory_limit_mb)
         if self._is_closed:  # by another thread, while it was starting
             self._connection.close()
         self._catalogue = None
-        self._can_fork = self._has_run_a_check = False
+        self._can_fork: bool = False
+        self._has_run_a_check: bool = False
         self._level, self.lane = _COLLECTED, None
         paths = {"scratch": self._connection.scratch, "trace": self._connection.trace}
         self._connection.send(
             {
                 "options": self._options,
+                "lists_checks": lists_checks,
                 **{name: self.runner.worker_path(str(path)) for name, path in paths.items()},
             }
         )

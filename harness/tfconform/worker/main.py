@@ -25,5 +25,5 @@ def main() -> int:
     pytest.register_assert_rewrite(PACKAGE)
     return pytest.main(
         [*pytest_arguments(options, scratch), "-qq", "--capture=no", "--no-header", "-pno:terminalprogress"],
-        plugins=[selection, Fixtures(context), Server(channel, context, selection)],
+        plugins=[selection, Fixtures(context), Server(channel, context, selection, start["lists_checks"])],
     )

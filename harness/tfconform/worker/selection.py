@@ -50,7 +50,7 @@ class Selection:
             matched = len(items)
             items[:] = [item for item in items if not item.get_closest_marker("thorough")]
             self.thorough_left_out = matched - len(items)
-        self.items = {check_id(item.nodeid): item for item in items}
+        self.items.update((check_id(item.nodeid), item) for item in items)
 
 
 def describe_check(name: str, item: pytest.Item) -> Check:

@@ -10,7 +10,7 @@ import pytest
 from tfconform.errors import from_os_error
 from tfconform.protocol import Message
 from tfconform.results import Outcome
-from tfconform.suite import Lane
+from tfconform.suite import Lane, suite_folder
 from tfconform.targets.model import Library, Target
 from tfconform.worker.channel import Channel
 from tfconform.worker.checking import Blocked, Findings, Record, describe, is_fault_of_the_host
@@ -22,13 +22,19 @@ CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a 
 
 
 class Server:
-    def __init__(self, channel: Channel, context: Context, selection: Selection) -> None:
+    def __init__(self, channel: Channel, context: Context, selection: Selection, lists_checks: bool) -> None:
+        self._lists_checks = lists_checks
         self._channel = channel
         self._context = context
         self._selection = selection
         self._depth = 0  # how many forks lie between the first process and this one
         self._errors: list[BaseException] = []
         self._collection_errors: list[str] = []
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> bool | None:
+        """A worker that cannot fork starts anew after each crash, so it collects modules as it needs them."""
+        return None if CAN_FORK or self._lists_checks else True
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -100,6 +106,8 @@ class Server:
 
     def _run(self, order: Message, session: pytest.Session) -> None:
         context, items = self._context, self._selection.items
+        if order["id"] not in items:
+            session.perform_collect([str(suite_folder() / order["module"])])
         context.load_log = order["load_log"]
         context.record = Record()
         context.findings = Findings(
