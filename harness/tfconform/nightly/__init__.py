@@ -1,0 +1,1 @@
+"""The nightly job: check the newest build, compare it with the last good one, and keep the history."""

@@ -1,0 +1,138 @@
+"""A report of saved runs: one run's own files, or an overview with a page for each."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+from packaging.version import InvalidVersion, Version
+
+from tfconform.console import printable
+from tfconform.errors import UserError
+from tfconform.files import safe_name
+from tfconform.results import Run, load_run
+from tfconform.views.folder import PAGE, RESULTS, claim_folder, write_files, write_report
+from tfconform.views.overview import DETAILED_RUNS, Entry, render_overview
+from tfconform.views.run_page import render_run
+from tfconform.views.shards import is_shard, merge_shards
+from tfconform.views.terminal import show_summary, show_verdict
+from tfconform.views.verdict import counted, tally, target_label, verdict
+
+_HEADLINES = 6
+_WORST_FIRST = {"fail": 1, "incomplete": 2, "pass": 0}  # with their exit statuses
+
+
+class _Saved(NamedTuple):
+    """Hundreds of whole runs would not fit in memory, so those that get a page are read again."""
+
+    entry: Entry
+    started: str
+    load: Callable[[], Run]
+
+
+def write_collection(paths: Iterable[Path], out: Path) -> int:
+    """Returns the exit status of the worst run."""
+    claim_folder(out, [PAGE])
+    saved = list(_read(_results_files(paths, out), out))
+    if len(saved) == 1:
+        run = saved[0].load()
+        write_report(run, out)
+        show_summary(run, out)
+        return run.exit_status
+
+    saved.sort(key=lambda each: (each.entry.series, _version_order(each.entry.version), each.started))
+    # The newest of every series come before the older ones of any.
+    later: dict[str, int] = {}
+    ranked = []
+    for number, each in reversed(list(enumerate(saved, 1))):
+        later[each.entry.series] = later.get(each.entry.series, -1) + 1
+        ranked.append((later[each.entry.series], number, each))
+    for _, number, each in sorted(ranked)[: max(DETAILED_RUNS, len(later))]:
+        _write_page(each, out, f"runs/{number}-{safe_name(each.entry.version)}")
+    return _write_overview([each.entry for each in saved], [each.entry for *_, each in sorted(ranked)], out)
+
+
+def _write_page(saved: _Saved, out: Path, folder: str) -> None:
+    run = _linked_from(out / folder, saved.load(), out)
+    write_files(out / folder, {PAGE: render_run(run, {"All runs": f"../../{PAGE}"})})
+    saved.entry.page = f"{folder}/{PAGE}"
+    saved.entry.outcomes = {result.id: result.outcome for result in run.results}
+
+
+def _write_overview(entries: list[Entry], newest_first: list[Entry], out: Path) -> int:
+    states = [entry.state for entry in entries]
+    counts = {state: states.count(state) for state in _WORST_FIRST if state in states}
+    worst = next(iter(counts))
+    subject = counted(len(entries), "run")
+    headlines = sorted(newest_first, key=lambda entry: list(_WORST_FIRST).index(entry.state))[:_HEADLINES]
+    write_files(out, {PAGE: render_overview(subject, worst, f"{tally(counts)}.", entries, headlines)})
+    for entry in entries:
+        if entry.page:
+            click.echo(
+                printable(f"{entry.state.upper():<10}  {entry.series} {entry.version}: {tally(entry.counts)}")
+            )
+    show_verdict(worst.upper(), _WORST_FIRST[worst], f"{subject}: {tally(counts)}")
+    click.echo(f"Report: {out / PAGE}")
+    return _WORST_FIRST[worst]
+
+
+def _results_files(paths: Iterable[Path], out: Path) -> list[Path]:
+    files: list[Path] = []
+    for path in paths:
+        if not path.is_dir():
+            files.append(path)
+        elif (path / RESULTS).exists() and path.resolve() != out.resolve():
+            files.append(path / RESULTS)
+        else:
+            # What an earlier merge left in --out counts only if there is nothing else.
+            found = sorted(path.rglob(RESULTS))
+            files += [file for file in found if file.parent.resolve() != out.resolve()] or found
+            if not found:
+                raise UserError(f"There is no {RESULTS} in {path}.", "Give the --out folder of a check.")
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _read(files: list[Path], out: Path) -> Iterator[_Saved]:
+    def load(file: Path) -> Run:
+        return _linked_from(out, load_run(file), file.parent)
+
+    shards = []
+    for file in files:
+        if is_shard(run := load(file)):
+            shards.append(run)
+        else:
+            yield _Saved(_entry(run), run.started, partial(load, file))
+    for run in merge_shards(shards):
+        yield _Saved(_entry(run), run.started, partial(replace, run))
+
+
+def _entry(run: Run) -> Entry:
+    return Entry(
+        series=target_label({**run.target, "version": ""}),
+        version=str(run.target.get("version", "")),
+        date=run.started[:10],
+        state=verdict(run).lower(),
+        counts={str(outcome): count for outcome, count in run.counts.items()},
+        size=run.target.get("size", 0),
+        details=run.notes,
+    )
+
+
+def _linked_from(folder: Path, run: Run, home: Path) -> Run:
+    """The links to a build's files are relative to `home`; make them work from `folder`."""
+    links = {}
+    for key in run.build.keys() & {"log", "artifact"}:
+        with suppress(ValueError):  # on Windows, nothing leads from one drive to another
+            links[key] = Path(os.path.relpath(home / run.build[key], folder)).as_posix()
+    return replace(run, build={**run.build, **links})
+
+
+def _version_order(text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return Version("0")
