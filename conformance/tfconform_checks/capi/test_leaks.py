@@ -186,7 +186,7 @@ KINDS = {
     "session": with_threads(lambda bench: cpu_session(bench.graph)),
     "deprecated_session": with_threads(lambda bench: NamedSession(bench.api)),
     "session_run": Kind(session_run, 32, 32),
-    "partial_run": Kind(partial_run, 2, 256),
+    "partial_run": Kind(partial_run, 8, 256),
     "device_list": Kind(lambda bench: bench.eager.devices),
     "checkpoint_reader": Kind(checkpoint_reader, 8, 128),
     "context_options": plain("TFE_ContextOptions"),

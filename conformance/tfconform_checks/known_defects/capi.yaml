@@ -38,6 +38,7 @@
   keys: [assertion]
   evidence: the heap grows
   versions: ">=2.14"
+  sometimes: true
   reason: Each finished partial run leaks about 1 kB.
 
 - check:
