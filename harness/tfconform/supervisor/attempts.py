@@ -65,8 +65,8 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
         report.seconds, report.called, report.record = reply["seconds"], reply["called"], reply["record"]
         if check.isolated:
             worker.retire()
-        elif findings and check.lane.loads_library:
-            worker.retire_if_cheap()  # a library that has just misbehaved may have damaged its process
+        elif findings and check.group == "capi":
+            worker.retire_if_cheap()  # unlike a wrong number, such a fault may damage its process
         break
     report.findings = [*crashes.values(), *findings.values()]
     return report

@@ -44,6 +44,7 @@ class Worker:
         self._options = options
         self._scratch = scratch
         self._is_closed = False
+        self._warms_up = True
         self._catalogue: Catalogue | None = None
         self._start(lists_checks)
 
@@ -72,6 +73,8 @@ class Worker:
             self.catalogue()
             self._fork()
             self._load(lane, target, library)
+            if lane.loads_library and self._can_fork and self._warms_up and not self._warm_up():
+                self.enter(lane, target, library)
         if self._level == _ENTERED:
             self._fork()
 
@@ -141,6 +144,15 @@ class Worker:
             self._back_to(_COLLECTED)
             raise LoadFailed(Outcome.FAILED, self.loaded["reason"], self.loaded["stderr"])
         self.lane = lane
+
+    def _warm_up(self) -> bool:
+        """False if the library did not survive it, which is then left for a check to find."""
+        self._send("warm-up")
+        try:
+            self._reply(self._options.timeout)
+        except WorkerLost:
+            self._warms_up = False
+        return self._warms_up
 
     def _fork(self) -> None:
         if self._can_fork:

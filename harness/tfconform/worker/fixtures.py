@@ -1,6 +1,7 @@
 """The pytest plug-in that gives checks their target and the means to report on it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,14 @@ class Context:
             from tfconform.binding import load  # the audit must not pay for cffi and NumPy
 
             self.api = load(library, self.trace)
+
+    def warm_up(self) -> None:
+        """The op registry takes 30 ms to fill on first use. Done here, no fork pays for it again."""
+        from tfconform.binding import registry
+
+        with suppress(Exception):  # a check will meet the same fault and report it
+            assert self.api
+            registry.signature(self.api, "NoOp")
 
 
 class Fixtures:

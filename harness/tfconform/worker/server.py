@@ -62,6 +62,9 @@ class Server:
                     os._exit(0)
                 case "enter":
                     self._enter(order)
+                case "warm-up":
+                    self._context.warm_up()
+                    self._channel.reply("warm")
                 case "run":
                     self._run(order, session)
 
