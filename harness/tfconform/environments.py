@@ -57,7 +57,10 @@ def create_environment(folder: Path, python: str) -> Path:
             f"Install it (`uv python install {python}` is one way), or use --run-in docker.",
         )
     if done.returncode:
-        raise UserError(f"uv cannot make an environment: {_words(done)}", f"Check your Python {python}.")
+        raise UserError(
+            f"uv cannot make an environment with Python {python}: {_words(done)}",
+            f"Put a working one first on PATH (`uv python install {python}` is one way).",
+        )
     return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
@@ -139,7 +142,7 @@ def _uv(
 ) -> "subprocess.CompletedProcess[str]":
     """Only a command that is given `downloads` gets a cache and the index settings."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
-    variables["PATH"] = os.pathsep.join([*os.get_exec_path(), *map(str, _pyenv_folders())])
+    variables["PATH"] = os.pathsep.join(map(str, _interpreter_folders()))
     if downloads:
         variables.update(_index_variables(), UV_CACHE_DIR=str(downloads / "cache"))
     return subprocess.run(
@@ -185,11 +188,12 @@ def _index_variables() -> dict[str, str]:
     return {name: value for name, value in variables.items() if value}
 
 
-def _pyenv_folders() -> list[Path]:
-    """pyenv's shims on PATH lead only to the versions that are active."""
-    root = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))  # noqa: PTH111 - no home is fine
+def _interpreter_folders() -> list[Path]:
+    """PATH, with pyenv's versions in place of its shims, which fail unless a version is active."""
+    root = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))  # noqa: PTH111 - never raises
     patterns = ("versions/*/", "pyenv-win/versions/*/") if sys.platform == "win32" else ("versions/*/bin/",)
-    return sorted((folder for pattern in patterns for folder in root.glob(pattern)), reverse=True)
+    versions = sorted((folder for pattern in patterns for folder in root.glob(pattern)), reverse=True)
+    return [folder for folder in map(Path, os.get_exec_path()) if folder != root / "shims"] + versions
 
 
 def _own_version() -> str:

@@ -1,0 +1,1 @@
+"""The wheel installs, imports and works from Python."""
