@@ -107,7 +107,7 @@ def read_release(version: str, read_header: Callable[[str], str]) -> Release:
     release = Release(Version(version), {}, {})
     for node in unit.ext[len(STANDARD_TYPES) :]:
         if isinstance(node, c_ast.Typedef):
-            release.types.setdefault(node.name, _as_c(node))
+            release.types.setdefault(node.name, as_c(node))
         elif _is_public_function(node):
             node.storage = []
             release.functions[node.name] = node
@@ -128,10 +128,10 @@ def render(releases: Sequence[Release]) -> str:
             forms = functions.setdefault(name, [])
             if not forms:
                 forms.append(node)
-                lines_by_header[node.coord.file].append(_as_c(node))
+                lines_by_header[node.coord.file].append(as_c(node))
             elif _arity(node) != _arity(forms[-1]):
                 forms.append(node)
-                older = f"// before {since[name].major}.{since[name].minor}: {_as_c(node)}"
+                older = f"// before {since[name].major}.{since[name].minor}: {as_c(node)}"
                 lines_by_header[forms[0].coord.file].append(older)
             since[name] = release.version
     return "\n".join(_lines(types, lines_by_header)) + "\n"
@@ -174,7 +174,7 @@ def _is_public_function(node: c_ast.Decl) -> bool:
     return is_function and node.coord.file in PUBLIC_HEADERS and not PLUGIN_ENTRY.fullmatch(node.name)
 
 
-def _as_c(node: c_ast.Node) -> str:
+def as_c(node: c_ast.Node) -> str:
     return " ".join(CGenerator().visit(node).split()) + ";"
 
 

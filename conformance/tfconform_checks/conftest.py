@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from tfconform.worker.checking import Record, blocked_by
-from tfconform_checks import devices
+from tfconform_checks import devices, gpus
 
 if TYPE_CHECKING:
     from tfconform.binding import Api, Context, Graph
@@ -59,7 +59,7 @@ def gpu(eager: Context, library: Library, options: CheckOptions, record: Record)
     """The first GPU. Skips the check if the library lists none."""
     if not any(name.endswith(devices.GPU.name) for name in eager.devices):
         record.note("GPU not tested")
-        if devices.why_a_gpu_is_due(library.files, options.require_device):
+        if gpus.why_a_gpu_is_due(library.files, options.require_device):
             blocked_by(devices.GPU_CHECK, "the library cannot use a GPU")
         pytest.skip("there is no GPU that this build could use")
     return devices.GPU

@@ -46,8 +46,8 @@ class Baseline:
         return [report.check.id for report in reaching]
 
 
-def run_baseline(library: Path) -> Baseline:
-    run, reports = _run(library, CheckOptions(only=_GROUPS), "")
+def run_baseline(library: Path, ids: tuple[str, ...] = ()) -> Baseline:
+    run, reports = _run(library, CheckOptions(only=_GROUPS, ids=ids), "")
     if failed := [result.id for result in run.results if result.outcome.is_failure]:
         raise UserError(f"With no fault planted, these checks fail: {', '.join(failed)}.", "Fix them first.")
     return Baseline(run, reports)

@@ -8,7 +8,7 @@ from tfconform.binding.session import unoptimised_config
 from tfconform.options import CheckOptions
 from tfconform.targets.model import Library
 from tfconform.worker.checking import Findings, Record
-from tfconform_checks import devices
+from tfconform_checks import devices, gpus
 
 
 def test_gpu_is_usable(
@@ -27,7 +27,7 @@ def test_gpu_is_usable(
         assert total == 3.5, f"1.5 + 2 is {total} on the GPU"
         return
     record.note("GPU not tested")
-    if reason := devices.why_a_gpu_is_due(library.files, options.require_device):
+    if reason := gpus.why_a_gpu_is_due(library.files, options.require_device):
         findings.add("GPU", f"{reason}, but it lists only {', '.join(listed)}")
     else:
         pytest.skip("there is no GPU that this build could use")

@@ -240,7 +240,9 @@ def test_import_values(api: Api, eager: Context, findings: Findings) -> None:
                     assert_same(handle.numpy(), offer.array)
                     if offer.array.size:
                         data = api.checked.TFE_TensorHandleDevicePointer(handle)
-                        assert data == offer.tensor.data, "the import is a copy; it must share the buffer"
+                        assert address(data) == offer.array.ctypes.data, (
+                            "the import is a copy; it must share the buffer"
+                        )
 
 
 @pytest.mark.upstream("eager/dlpack_test.HandleFromDLPackStrides")

@@ -10,6 +10,7 @@ from tfconform.targets.model import Target
 from tfconform.versions import base_version
 from tfconform.worker.checking import Findings, Record
 from tfconform_checks import absences, release_lines
+from tfconform_checks.capi.coverage import record_scope
 
 # Abseil writes `E0000 00:00:17.9 123 file.cc:86] text`; TSL, `2024-01-01 10:00:00.0: E file.cc:86] text`.
 _LOGGED_ERROR = re.compile(
@@ -32,6 +33,7 @@ def test_loads(api: Api, record: Record) -> None:
     """
     api.require("TF_Version")
     record.fact("TF_Version", api.version)
+    record_scope(api, record)
     assert base_version(api.version), f"TF_Version gives {api.version!r}; it must start with X.Y.Z"
     assert api.TF_Version() == api.TF_Version(), "TF_Version gives a new string each time; it must be static"
 
