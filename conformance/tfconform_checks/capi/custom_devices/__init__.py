@@ -1,0 +1,1 @@
+"""Devices that a program adds to an eager context."""
