@@ -1,0 +1,1 @@
+"""Op values, shapes and gradients against NumPy. docs/ops.md describes the method."""

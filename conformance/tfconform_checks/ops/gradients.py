@@ -1,0 +1,184 @@
+"""Judge TF_AddGradients by central differences of the references."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from tfconform.binding import Api, Array, DType, Graph, Session, StatusError, ffi
+from tfconform.binding.session import unoptimised_config
+from tfconform.worker.checking import Findings
+from tfconform_checks.ops import evidence
+from tfconform_checks.ops.cases import Case, Draw, Expect
+from tfconform_checks.ops.comparison import difference
+from tfconform_checks.ops.dtypes import is_inexact, widen
+from tfconform_checks.ops.entries import Op
+from tfconform_checks.ops.kernels import Kernels
+from tfconform_checks.ops.sweep import Sweep, apart_by_form
+from tfconform_checks.ops.values import UNSUPPORTED
+
+_STEP = 2.0**-20
+# Of the largest element. In double precision the differences are the coarser side; in single, the kernels.
+_ALLOWED = {8: 1e-6, 4: 2e-4}
+_LARGEST_CASE = 250
+# In the other corners, functions have no derivative.
+_SMOOTH_CORNERS = (
+    "",
+    "channels first",
+    "dilation",
+    "explicit padding",
+    "groups",
+    "negative axis",
+    "rank 1",
+    "rank 3",
+    "strides with dilation",
+)
+_NO_GRADIENT = "No gradient defined for op"
+
+# Every supported release can differentiate these. Other ops are checked if the build can.
+HAVE_GRADIENTS = frozenset(
+    """
+    Abs Acos Acosh Add AddN AddV2 Angle Asin Asinh Atan Atan2 Atanh AvgPool AvgPool3D BatchMatMul
+    BatchMatMulV2 BatchMatMulV3 BatchToSpace BatchToSpaceND BiasAdd BroadcastTo Cast CheckNumerics
+    ClipByValue Complex ConcatV2 Conj Conv2D Conv2DBackpropInput Cos Cosh CropAndResize Cumsum DepthToSpace
+    DepthwiseConv2dNative Diag DiagPart Div DivNoNan DynamicPartition DynamicStitch Einsum Elu Erf Erfinv
+    Exp ExpandDims Expm1 Fill Floor FractionalAvgPool FractionalMaxPool FusedBatchNormV3 GatherNd GatherV2
+    Identity Imag Inv L2Loss LRN LeakyRelu LeakyReluGrad Lgamma Log Log1p LogSoftmax MatMul MatrixBandPart
+    MatrixDiag Max MaxPool MaxPool3D MaxPoolV2 Maximum Mean Min Minimum MirrorPad MirrorPadGrad Mul Ndtri
+    Neg Pack Pad PadV2 ParallelDynamicStitch Pow Prod Real RealDiv Reciprocal Relu Relu6 Reshape
+    ResizeBicubic ResizeBilinear ResizeNearestNeighbor ReverseSequence ReverseV2 Roll Rsqrt
+    ScaleAndTranslate ScatterNd ScatterNdNonAliasingAdd SegmentSum Select SelectV2 Selu Sigmoid Sign Sin
+    Sinh Slice Softmax SoftmaxCrossEntropyWithLogits Softplus Softsign SpaceToBatch SpaceToBatchND
+    SpaceToDepth Split SplitV Sqrt Square SquaredDifference Squeeze StridedSlice Sub Sum Tan Tanh Tile
+    Transpose Unpack UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentSum ZerosLike
+    """.split()  # noqa: SIM905
+)
+
+
+class Gradients(Sweep):
+    def __init__(self, api: Api, findings: Findings) -> None:
+        super().__init__(api, findings, "gradient")
+        self._config = unoptimised_config()
+        self._config.inter_op_parallelism_threads = (
+            -1
+        )  # in the caller's thread, which is quicker for tiny graphs
+        self._without_gradient: set[str] = set()
+
+    def draws(self, op: Op, dtypes: list[DType]) -> Iterable[Draw]:
+        for dtype in (DType.float64, DType.float32, DType.complex128):
+            if dtype in dtypes and op.reference and op.wrt != () and op.name not in self._without_gradient:
+                yield Draw(dtype, op.name)
+
+    def cases(self, op: Op, kernels: Kernels, draw: Draw) -> Iterable[Case]:
+        """All dtypes share one gradient function, so the first gets every case and the others a few."""
+        runnable = kernels.runnable(op.cases(draw))
+        smooth = [case for case in runnable if case.corner in _SMOOTH_CORNERS and case.size <= _LARGEST_CASE]
+        if op.name in self.outcomes:
+            return list(apart_by_form(op, smooth))[::4]
+        wide = [(case, kernels.with_wide_indices(case)) for case in smooth[:1]]
+        return [*apart_by_form(op, smooth), *(new.at("int64 indices") for old, new in wide if new is not old)]
+
+    def judge(self, op: Op, kernels: Kernels, case: Case) -> bool:
+        varied = varied_inputs(op, case)
+        if not varied or op.name in self._without_gradient:
+            return False
+        try:
+            seeds, gradients = self._differentiate(op, case, varied)
+        except StatusError as error:
+            if _NO_GRADIENT in error.message and op.name not in HAVE_GRADIENTS:
+                self._without_gradient.add(op.name)
+                return False
+            could_not_run = error.function == "TF_SessionRun" and error.code in UNSUPPORTED
+            if could_not_run and case.expect is Expect.RESULT_OR_REFUSAL:
+                return False
+            raise AssertionError(
+                f"{error}; a gradient is required\n{evidence.inputs_in_full(case)}"
+            ) from None
+        for at, gradient in gradients.items():
+            if fault := gradient_fault(op, case, seeds, at, gradient):
+                weights = "\n".join(
+                    f"gradient of output {i}: {evidence.values(seed)}" for i, seed in seeds.items()
+                )
+                raise AssertionError(
+                    f"the gradient of input {at}{fault}\n{evidence.inputs_in_full(case)}\n{weights}"
+                )
+        return bool(gradients)
+
+    def _differentiate(
+        self, op: Op, case: Case, varied: list[int]
+    ) -> tuple[dict[int, Array], dict[int, Array]]:
+        """The random gradient given for each output, and the one computed for each varied input."""
+        arrays = list(case.arrays)
+        with Graph(self.api) as graph:
+            sources = [
+                graph.placeholder(x.dtype, x.shape) if at in varied else graph.constant(x)
+                for at, x in enumerate(arrays)
+            ]
+            try:
+                outputs = graph.add(op.name, *case.with_arrays(sources).inputs, **case.attrs).outputs
+            except StatusError:
+                return {}, {}  # the check of shapes lists what inference rejects
+            ys = {
+                at: y
+                for at, y in enumerate(outputs[: op.differentiable_outputs])
+                if y.dtype.numpy.kind in "fc"
+            }
+            if not ys:
+                return {}, {}
+            dys = {at: graph.placeholder(y.dtype, y.shape) for at, y in ys.items()}
+            results = ffi.new("TF_Output[]", len(varied))
+            xs = [sources[at] for at in varied]
+            self.api.checked.TF_AddGradients(
+                graph, [*ys.values()], len(ys), xs, len(xs), [*dys.values()], results
+            )
+            # A null result says that the outputs do not depend on that input.
+            fetches = {
+                at: graph.output(result) for at, result in zip(varied, results, strict=True) if result.oper
+            }
+            required = op.required(case)
+            seeds = {
+                at: Draw(y.dtype, "seed").within(0.5, 2, *np.shape(required[at])) for at, y in ys.items()
+            }
+            feeds = {sources[at]: arrays[at] for at in varied} | {dys[at]: seed for at, seed in seeds.items()}
+            values = Session(graph, self._config).run(list(fetches.values()), feeds) if fetches else []
+        return seeds, {at: np.zeros_like(arrays[at]) for at in varied} | dict(
+            zip(fetches, values, strict=True)
+        )
+
+
+def varied_inputs(op: Op, case: Case) -> list[int]:
+    return [at for at, x in enumerate(case.arrays) if is_inexact(x) and (op.wrt is None or at in op.wrt)]
+
+
+def gradient_fault(op: Op, case: Case, seeds: dict[int, Array], at: int, gradient: Array) -> str:
+    """Two random directions test every element at once. Only a miss is worth a difference for each."""
+    arrays = widen(list(case.arrays))
+    x, slope = arrays[at], _slopes(op, case, arrays, seeds, at)
+    if gradient.shape != x.shape:
+        return f" has shape {list(gradient.shape)}; {list(x.shape)} is required"
+    precision = min(each.real.itemsize for each in (gradient, *seeds.values()))
+    allowed, wide = _ALLOWED[precision], widen(gradient)
+    draw = Draw(DType.of(x.dtype), op.name + " directions")
+    margin = allowed * np.abs(wide).max(initial=1)
+    directions = (draw.within(1, 2, *x.shape) * (2 * draw.indices(2, *x.shape) - 1) for _ in range(2))
+    if all(abs(np.vdot(wide, direction).real - slope(direction)) <= margin for direction in directions):
+        return ""
+    units = np.eye(x.size).reshape(x.size, *x.shape)
+    parts = (1, 1j) if x.dtype.kind == "c" else (1,)
+    required = np.array([sum(part * slope(part * unit) for part in parts) for unit in units]).reshape(x.shape)
+    return difference(gradient, required, lambda: allowed * np.abs(required).max(initial=1))
+
+
+def _slopes(
+    op: Op, case: Case, arrays: list[Array], seeds: dict[int, Array], at: int
+) -> Callable[[Any], float]:
+    """Of the outputs' weighted sum, along a direction in one input."""
+
+    def outputs(x: Any) -> list[Any]:
+        return op.required(case.with_arrays([*arrays[:at], np.asarray(x), *arrays[at + 1 :]]))
+
+    def slope(direction: Any) -> float:
+        above, below = outputs(arrays[at] + _STEP * direction), outputs(arrays[at] - _STEP * direction)
+        return float(sum(np.vdot(seed, above[i] - below[i]).real for i, seed in seeds.items())) / (2 * _STEP)
+
+    return slope
