@@ -7,6 +7,9 @@ from typing import Any
 from tfconform.diff.model import Change, Impact
 
 _QUALIFIER = re.compile(r"\b(const|struct|enum)\b|\s+")
+_WORD = re.compile(r"\w+")
+_TAGGED = re.compile(r"\b(?:(struct|union|enum) )+\w+")
+_TYPEDEF_DEPTH, _MAX_TYPE_LENGTH = 4, 2000
 
 
 def exports(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
@@ -34,7 +37,7 @@ def declarations(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
         was, now = before[name], after[name]
         if was["signature"] != now["signature"]:
             detail = f"{was['signature']} is now {now['signature']}"
-            if _same_type(was["signature"], now["signature"]):
+            if _same_type(was["signature"], now["signature"], old, new):
                 yield Change(Impact.INFORMATIONAL, "headers", "Signature respelt", name, detail)
             else:
                 yield Change(Impact.BREAKING, "headers", "Signature changed", name, detail)
@@ -64,13 +67,23 @@ def structs(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
     for name in sorted(after.keys() - before.keys()):
         yield Change(Impact.SAFE, "structs", "Added", name)
     for name in sorted(before.keys() & after.keys()):
-        yield from _struct_changes(name, before[name], after[name])
+        yield from _struct_changes(name, old, new)
 
 
-def _struct_changes(name: str, was: list[list[str]], now: list[list[str]]) -> Iterator[Change]:
+def typedefs(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+    """Such as a callback's. A struct or an enum behind a typedef may be renamed freely."""
+    for name in sorted(old["typedefs"].keys() & new["typedefs"].keys()):
+        was, now = old["typedefs"][name], new["typedefs"][name]
+        before, after = (_TAGGED.sub(r"\1_", _resolved(name, side)) for side in (old, new))
+        if was != now and _QUALIFIER.sub("", before) != _QUALIFIER.sub("", after):
+            yield Change(Impact.BREAKING, "headers", "Type changed", name, f"{was} is now {now}")
+
+
+def _struct_changes(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+    was, now = old["structs"][name], new["structs"][name]
     for position, (field, kind) in enumerate(was):
         found = now[position] if position < len(now) else None
-        if not found or found[0] != field or not _same_type(found[1], kind):
+        if not found or found[0] != field or not _same_type(kind, found[1], old, new):
             there = f"`{found[1]} {found[0]}`" if found else "gone"
             detail = f"field {position + 1}, `{kind} {field}`, is now {there}"
             yield Change(Impact.BREAKING, "structs", "Layout changed", name, detail)
@@ -87,5 +100,14 @@ def _members(by_enum: dict[str, dict[str, int | None]]) -> dict[str, tuple[str, 
     return {name: (enum, value) for enum, members in by_enum.items() for name, value in members.items()}
 
 
-def _same_type(one: str, other: str) -> bool:
-    return _QUALIFIER.sub("", one) == _QUALIFIER.sub("", other)
+def _same_type(was: str, now: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """As written or as meant. A change behind a name that both use is reported once, by `typedefs`."""
+    spellings = ((was, now), (_resolved(was, old), _resolved(now, new)))
+    return any(_QUALIFIER.sub("", one) == _QUALIFIER.sub("", other) for one, other in spellings)
+
+
+def _resolved(kind: str, parts: dict[str, Any]) -> str:
+    meanings = parts.get("typedefs", {})
+    for _ in range(_TYPEDEF_DEPTH):
+        kind = _WORD.sub(lambda word: meanings.get(word[0], word[0]), kind[:_MAX_TYPE_LENGTH])
+    return kind

@@ -23,6 +23,7 @@ class _Comparison(NamedTuple):
 _COMPARISONS = (
     _Comparison("exports", ("audit", "capi"), c_api.exports),
     _Comparison("declarations", ("audit",), c_api.declarations),
+    _Comparison("typedefs", ("audit",), c_api.typedefs),
     _Comparison("enums", ("audit",), c_api.enums),
     _Comparison("structs", ("audit",), c_api.structs),
     _Comparison("ops", ("capi", "ops"), ops.definitions),

@@ -45,7 +45,7 @@ def kernels(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
         was, now = before.get(name, {}), after.get(name, {})
         old_op, new_op = old_ops.get(name, {}), new_ops.get(name, {})
         for device in sorted(old_devices & new_devices) if was != now else ():
-            had, has = was.get(device, []), now.get(device, [])
+            had, has = _by_dtype(was.get(device, [])), _by_dtype(now.get(device, []))
             if lost := _unserved(had, old_op, has, new_op):
                 yield _change("kernels", name, (Impact.BREAKING, f"{device} kernels removed", lost), device)
             if gained := _unserved(has, new_op, had, old_op):
@@ -146,6 +146,11 @@ def _argument_changes(
         if was_ref != is_ref:
             impact = Impact.BREAKING if is_ref == (side == "inputs") else Impact.SAFE
             yield impact, "Reference changed", f"{name} is {'now' if is_ref else 'no longer'} a reference"
+
+
+def _by_dtype(kernels: list[Kernel]) -> list[Kernel]:
+    """A constraint on an attribute that is no type is recorded with no values."""
+    return [{attr: dtypes for attr, dtypes in kernel.items() if dtypes} for kernel in kernels]
 
 
 def _unserved(wanted: list[Kernel], wanted_op: Op, offered: list[Kernel], offered_op: Op) -> str:

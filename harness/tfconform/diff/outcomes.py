@@ -43,8 +43,8 @@ def compare_outcomes(old: Run, new: Run, left_out: Collection[str], same_platfor
         if now.outcome not in (Outcome.CRASHED, Outcome.TIMEOUT):  # those may have cut the check short
             better += [Hit(was, each) for each in was.findings if stable_key(each, old) not in remaining]
     diff.changes += _by_cause(Impact.BREAKING, "", worse, new)
-    diff.changes += _by_cause(Impact.INFORMATIONAL, "Skipped before: ", newly_seen, new)
-    diff.changes += _by_cause(Impact.SAFE, "Gone: ", better, old)
+    diff.changes += _by_cause(Impact.INFORMATIONAL, "Skipped before. ", newly_seen, new)
+    diff.changes += _by_cause(Impact.SAFE, "Gone. ", better, old)
     return compared
 
 
@@ -86,6 +86,7 @@ def _why_not_compared(was: Result | None, now: Result | None, same_platform: boo
 
 def _by_cause(impact: Impact, prefix: str, hits: list[Hit], run: Run) -> Iterator[Change]:
     for cause in new_causes(hits) + known_causes(hits, run):
+        summary = f"{prefix}{'Known defect: ' * (cause.outcome is Outcome.KNOWN)}{cause.headline}"
         for result, finding in cause.hits:
-            key, summary = stable_key(finding, run), prefix + cause.headline
+            key = stable_key(finding, run)
             yield Change(impact, AREA, summary, key, finding.message, result.id, finding.known)

@@ -27,29 +27,36 @@ def render_diff(diff: Diff, links: Mapping[str, str]) -> str:
     return render(
         "diff.html",
         diff=diff,
+        subject=_subject(diff),
         links=links,
         verdict=diff.verdict,
-        meaning=meaning(diff),
+        meaning=_meaning(diff),
         topics={impact: diff.topics(impact) for impact in diff.counts},
         areas=list(dict.fromkeys(change.area for change in diff.changes)),
     )
 
 
 def show_diff(diff: Diff, out: Path) -> None:
-    for line in topic_lines(diff.topics(Impact.BREAKING)):
+    for line in _topic_lines(diff.topics(Impact.BREAKING)):
         click.echo(printable(line))
     if diff.not_compared:
         click.echo("\nNot compared:")
     for reason, names in list(diff.not_compared.items())[:_DETAILS_SHOWN]:
         click.echo(printable(clipped(f"  {reason} ({some_of(names, 2)})", 2 * WIDTH)))
-    text = f"{target_label(diff.old)} to {target_label(diff.new)}: {tally(diff.counts) or 'no changes'}"
+    text = f"{_subject(diff)}: {tally(diff.counts) or 'no changes'}"
     show_verdict(diff.verdict.upper(), diff.exit_status, text)
     for note in diff.notes:
         click.echo(printable(note))
     click.echo(f"Report: {out / PAGE}")
 
 
-def meaning(diff: Diff) -> str:
+def _subject(diff: Diff) -> str:
+    same_platform = all(diff.old.get(key) == diff.new.get(key) for key in ("os", "arch"))
+    targets = ({**target, "platform": ""} if same_platform else target for target in (diff.old, diff.new))
+    return " to ".join(map(target_label, targets))
+
+
+def _meaning(diff: Diff) -> str:
     if diff.breaking:
         return f"The new build breaks {counted(len(diff.breaking), 'thing')} that the old one had."
     if not diff.complete:
@@ -57,7 +64,7 @@ def meaning(diff: Diff) -> str:
     return "The new build keeps all that the old one had." if diff.changes else "Nothing changed."
 
 
-def topic_lines(topics: list[Topic]) -> Iterator[str]:
+def _topic_lines(topics: list[Topic]) -> Iterator[str]:
     for topic in topics[:_TOPICS_SHOWN]:
         yield clipped(f"\n{topic.area}: {topic.summary} ({len(topic.changes)})", 3 * WIDTH)
         if checks := list(dict.fromkeys(c.check for c in topic.changes if c.check not in ("", c.subject))):

@@ -68,7 +68,7 @@ def known_causes(hits: Iterable[Hit], run: Run) -> list[Cause]:
             record = run.defects.get(hit.finding.defect, {})
             reason = record.get("reason") or hit.result.title or hit.result.id
             causes.setdefault(reason, Cause(reason, Outcome.KNOWN, record.get("link", ""))).hits.append(hit)
-    return list(causes.values())
+    return _crashes_first(causes.values())
 
 
 def new_causes(found: Iterable[Hit]) -> list[Cause]:
@@ -88,7 +88,11 @@ def new_causes(found: Iterable[Hit]) -> list[Cause]:
             key = hit.family
             headline = f"Not met: {hit.result.title or key}"
         causes.setdefault(key, Cause(headline, hit.finding.outcome)).hits.append(hit)
-    return list(causes.values())
+    return _crashes_first(causes.values())
+
+
+def _crashes_first(causes: Iterable[Cause]) -> list[Cause]:
+    return sorted(causes, key=lambda cause: all(hit.finding.outcome is Outcome.FAILED for hit in cause.hits))
 
 
 def _error_of(finding: Finding) -> str:

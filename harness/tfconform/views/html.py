@@ -3,12 +3,13 @@
 import base64
 import functools
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from tfconform import cache
 from tfconform.console import megabytes, printable
@@ -55,13 +56,24 @@ def _environment() -> Environment:
         signs={state: sign for sign, states in _SIGNS.items() for state in states},
     )
     environment.filters.update(
-        counted=counted, some_of=some_of, tally=tally, label=target_label, megabytes=megabytes, url=_url_part
+        counted=counted,
+        some_of=some_of,
+        tally=tally,
+        label=target_label,
+        megabytes=megabytes,
+        url=_url_part,
+        prose=_prose,
     )
     return environment
 
 
 def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _prose(text: str) -> Markup:
+    """Sets what stands between backticks as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _url_part(text: str) -> str:

@@ -9,6 +9,8 @@ from tfconform.views.html import render
 from tfconform.views.tables import behaviour_row, header_rows, op_rows
 from tfconform.views.verdict import counted, verdict
 
+_WORST_FIRST = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
 
 def render_run(run: Run, links: Mapping[str, str] | None = None) -> str:
     """`links` are labels of neighbouring pages, with their relative paths."""
@@ -31,9 +33,6 @@ def render_run(run: Run, links: Mapping[str, str] | None = None) -> str:
         behaviours=behaviour_row(run),
         ops=op_rows(run),
     )
-
-
-_WORST_FIRST = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
 def _meaning(run: Run, new: list[Cause], known: list[Cause]) -> str:

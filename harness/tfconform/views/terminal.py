@@ -48,8 +48,6 @@ def _details(run: Run) -> Iterator[str]:
         failing += known
     elif known:
         yield f"\n{counted(len(known), 'known defect')}:"
-        # What takes the process down matters most.
-        known.sort(key=lambda cause: all(hit.finding.outcome is Outcome.FAILED for hit in cause.hits))
         yield from (clipped(f"  - {cause.headline}") for cause in known[:_CAUSES_SHOWN])
         yield from _rest(known, _CAUSES_SHOWN, "  ")
     for cause in failing[:_CAUSES_SHOWN]:

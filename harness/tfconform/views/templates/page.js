@@ -10,7 +10,10 @@ const sections = [...document.querySelectorAll(".section")].map((element) => ({
 const texts = new Map();
 
 function textOf(item) {
-  if (!texts.has(item)) texts.set(item, item.textContent.toLowerCase());
+  if (!texts.has(item)) {
+    const heading = item.closest("[data-holder]")?.firstElementChild.textContent ?? "";
+    texts.set(item, `${heading} ${item.textContent}`.toLowerCase());
+  }
   return texts.get(item);
 }
 
