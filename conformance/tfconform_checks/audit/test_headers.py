@@ -151,7 +151,9 @@ def test_declared_functions_are_exported(
             findings.add(
                 name, f"declared in {function.header}, but not exported by {target.entry} or its dependencies"
             )
-    for name in sorted(release_lines.expected_functions(target) - exported.keys() - declared.keys()):
+    for name in sorted(
+        release_lines.expected_functions(target, exported) - exported.keys() - declared.keys()
+    ):
         findings.add(
             name, f"official builds of {target.upstream_version} export it, but {target.entry} does not"
         )

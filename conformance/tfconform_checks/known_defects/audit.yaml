@@ -159,6 +159,6 @@
 - check: audit.metadata.entry_points_resolve
   keys: tensorboard
   evidence: neither in the wheel nor required
-  versions: ">=2.21"
+  versions: ">=2.22"
   kinds: [wheel]
   reason: The wheel installs a `tensorboard` command, but no longer requires TensorBoard.

@@ -34,7 +34,7 @@ _DT_NEEDED, _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ = 1, 4, 5, 6, 10
 _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 14, 15, 29
 _DT_GNU_HASH, _DT_VERSYM, _DT_FLAGS_1, _DT_VERNEED = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFB, 0x6FFFFFFE
 _DF_1_PIE = 0x08000000
-_STB_LOCAL, _STB_GLOBAL = 0, 1
+_STB_LOCAL = 0
 _STV_DEFAULT, _STV_PROTECTED = 0, 3
 _SHN_UNDEF = 0
 _VERSYM_HIDDEN = 0x8000
@@ -119,18 +119,15 @@ class Elf(Binary):
     def exports(self) -> "Symbols":
         table = self._symbol_table
         visibility = table["other"] & 3
-        return self._symbols(
+        chosen = (
             (table["section"] != _SHN_UNDEF)
             & (table["info"] >> 4 != _STB_LOCAL)
             & ((visibility == _STV_DEFAULT) | (visibility == _STV_PROTECTED))
             & (self._symbol_versions & _VERSYM_HIDDEN == 0)
         )
-
-    @cached_property
-    def imports(self) -> "Symbols":
-        """The symbols that another file must define. Weak ones may stay undefined, and are left out."""
-        table = self._symbol_table
-        return self._symbols((table["section"] == _SHN_UNDEF) & (table["info"] >> 4 == _STB_GLOBAL))
+        if len(table):
+            chosen[: self._hashed_symbols.start] = False  # the loader looks names up only by hash
+        return self._symbols(chosen)
 
     @cached_property
     def version_needs(self) -> list[VersionNeed]:
@@ -217,7 +214,7 @@ class Elf(Binary):
         if _DT_SYMTAB not in self._dynamic:
             return self.content.array(layout, 0)
         table = self._memory.at(self._value(_DT_SYMTAB), "the symbol table")
-        return table.array(layout, self._symbol_count())
+        return table.array(layout, self._hashed_symbols.stop)
 
     @cached_property
     def _symbol_versions(self) -> "NDArray[Any]":
@@ -228,19 +225,20 @@ class Elf(Binary):
         table = self._memory.at(self._value(_DT_VERSYM), "the symbol version table")
         return table.array(f"{self._order}u2", len(self._symbol_table))
 
-    def _symbol_count(self) -> int:
-        """No header gives it: it follows from the hash table."""
+    @cached_property
+    def _hashed_symbols(self) -> range:
+        """These end the symbol table, whose length no header gives."""
         if _DT_GNU_HASH not in self._dynamic:
             table = self._memory.at(self._value(_DT_HASH), "the symbol hash table")
-            return int(table.unpack(f"{self._order}4xI")[0])
+            return range(table.unpack(f"{self._order}4xI")[0])
         table = self._memory.at(self._value(_DT_GNU_HASH), "the symbol hash table")
         bucket_count, first_hashed, filter_words = table.unpack(f"{self._order}3I")
         buckets = table.part(16 + filter_words * (8 if self._wide else 4))
         last_chain = int(buckets.array(f"{self._order}u4", bucket_count).max(initial=0))
         if last_chain < first_hashed:
-            return int(first_hashed)
+            return range(first_hashed, first_hashed)
         chain = buckets.part(4 * (bucket_count + last_chain - first_hashed), label="a hash chain")
         for length, (entry,) in enumerate(chain.records(f"{self._order}I"), start=1):
             if entry & 1:
-                return last_chain + length
+                return range(first_hashed, last_chain + length)
         raise BinaryError("the last hash chain has no end")

@@ -108,6 +108,8 @@ def _slices(content: Region) -> dict[str, Region]:
     if content.unpack("4s") != (UNIVERSAL_MAGIC,):
         return {_architecture(content.unpack("<4xI")[0]): content}
     table = content.part(8, 20 * content.unpack(">4xI")[0], "the table of architectures")
+    if not table.size:
+        raise BinaryError("it is a universal file with no architecture")
     return {
         _architecture(cpu): content.part(offset, size, f"the {_architecture(cpu)} part")
         for cpu, offset, size in table.records(">I4xII4x")

@@ -34,6 +34,7 @@ _SYSTEM_HEADER = re.compile(
     r"(std\w+|assert|ctype|errno|float|inttypes|limits|math|string|time|unistd|sys/\w+"
     r"|TargetConditionals|[Ww]indows|\w*intrin|arm_neon|omp)\.h"
 )
+_IN_DOUBT = " ? "  # the body of a macro that may or may not be defined: an operand with no value
 
 Truth = bool | None  # None: it cannot be decided
 
@@ -85,6 +86,7 @@ class _Preprocessor:
         self._closure = closure
         self._macros = closure.macros
         self._certain: set[str] = set()
+        self._doubtful_macros: dict[str, str] = {}  # with the header that may have defined each
 
     def enter(self, header: str, active: Truth, depth: int) -> bool:
         """Whether the header exists. It is read once, or twice if the first time was in doubt."""
@@ -95,6 +97,7 @@ class _Preprocessor:
             return False
         if active:
             self._certain.add(header)
+            self._forget_doubts(header)
         self._closure.code[header] = ""
         self._closure.includes[header] = []
         if b"\0" in content:
@@ -105,6 +108,13 @@ class _Preprocessor:
             text = without_comments(content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))
             self._closure.code[header] = "".join(self._compiled_parts(header, text, active, depth))
         return True
+
+    def _forget_doubts(self, header: str) -> None:
+        """Or else its include guard would keep the second reading in doubt too."""
+        if header in self._closure.code:
+            for name, source in self._doubtful_macros.items():
+                if source == header and self._macros.get(name) == _IN_DOUBT:
+                    del self._macros[name]
 
     def _compiled_parts(self, header: str, text: str, active: Truth, depth: int) -> Iterator[str]:
         open_conditionals: list[_Conditional] = []
@@ -125,7 +135,7 @@ class _Preprocessor:
             elif word == "include" and active is not False:
                 self._include(header, line, rest, active, depth)
             elif word in ("define", "undef") and active is not False:
-                self._define(word, rest, active)
+                self._define(header, word, rest, active)
             end, line = directive.end(), line + directive[0].count("\n")
         if open_conditionals:
             self._closure.malformed[header] = "it ends inside an #if, as if it were cut short"
@@ -146,17 +156,17 @@ class _Preprocessor:
     def _holds(self, condition: str) -> Truth:
         def is_defined(match: re.Match[str]) -> str:
             name = match[1] or match[2]
-            return " ? " if self._macros.get(name) == "?" else f" {int(name in self._macros)} "
+            return _IN_DOUBT if self._macros.get(name) == _IN_DOUBT else f" {int(name in self._macros)} "
 
         tokens = expand(tokenize(_DEFINED.sub(is_defined, condition)), self._macros)
         value = evaluate(tokens, lambda name: None if name in self._macros else 0)
         return None if value is None else bool(value)
 
-    def _define(self, word: str, rest: str, active: Truth) -> None:
+    def _define(self, header: str, word: str, rest: str, active: Truth) -> None:
         if definition := _DEFINITION.match(rest):
             name, takes_arguments, body = definition.groups()
             if not active:
-                self._macros[name] = "?"  # an operand with no value
+                self._macros[name], self._doubtful_macros[name] = _IN_DOUBT, header
             elif word == "undef":
                 self._macros.pop(name, None)
             else:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-_LITERAL = r""""(?:\\.|[^"\\\n])*"|(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n]){1,4}'"""
+_LITERAL = r""""(?:\\.|[^"\\\n])*"?|(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n]){1,4}'"""
 _COMMENT_OR_LITERAL = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|{_LITERAL}", re.DOTALL)
 _TOKEN = re.compile(rf"{_LITERAL}|\w+(?:::\w+)*|\.\.\.|<<|>>|[<>=!]=|&&|\|\||\S")
 _MAX_EXPANSION_TOKENS = 256
