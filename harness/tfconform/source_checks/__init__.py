@@ -1,0 +1,1 @@
+"""Run the bats checks in `ci/checks` on a TensorFlow source tree."""
