@@ -54,6 +54,14 @@
   versions: "<2.16"
   reason: TensorBoard's module takes the place of `tensorflow.summary`, so `import` cannot find what is in it.
 
+- check: python.modules.native_modules_import
+  keys: [tensorflow.lite.python.*]
+  evidence: WrappedDatasetVariantWrapper already registered
+  versions: "2.20"
+  platforms: [linux]
+  sometimes: true
+  reason: The modules directly in lite/python link a second copy of TensorFlow, so importing one aborts.
+
 - check: python.neighbours.imports_beside[triton]
   keys: [tensorflow then triton]
   evidence: registered more than once
