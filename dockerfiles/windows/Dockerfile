@@ -9,9 +9,6 @@ SHELL ["powershell", "-NoProfile", "-ExecutionPolicy", "Bypass", "-Command"]
 COPY install.ps1 C:/setup/
 RUN C:/setup/install.ps1
 
-# Without the last two, MSYS2 rewrites a label such as //tensorflow as if it were a path.
 ENV BAZEL_LLVM="C:\tools\LLVM" `
     BAZEL_SH="C:\tools\msys64\usr\bin\bash.exe" `
-    BAZEL_VC="C:\tools\BuildTools\VC" `
-    MSYS_NO_PATHCONV="1" `
-    MSYS2_ARG_CONV_EXCL="*"
+    BAZEL_VC="C:\tools\BuildTools\VC"

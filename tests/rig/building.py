@@ -18,7 +18,7 @@ from tfconform.platforms import Platform
 HERE = Path(__file__).parent
 HOST_ENV = "arm64" if Platform.host().arch == "arm64" else "cpu"
 # A workspace without a published wheel gives one that is not TensorFlow, so only this check can pass on it.
-QUICK_CHECK = ("--only", "audit", "-k", "size")
+QUICK_CHECK = ("--only", "audit", "-k", "size_limit")
 
 
 def provided(variable, what):

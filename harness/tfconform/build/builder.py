@@ -44,24 +44,27 @@ class Builder:
     def _provide_image(self) -> None:
         plan, engine, name = self._plan, self._engine, self._plan.container.image
         if not plan.recipes:
-            if not images.has_image(engine, name) and not self._pull(name):
+            if not self._obtain(name):
                 raise UserError(f"There is no image called {name}.", "Check its name, and `docker login`.")
             return
-        if plan.env.registry and not images.has_image(engine, name):
-            self._pull(plan.registry_image, rename=name)
-        # A pulled image comes without those that it was built on, and needs none of them.
-        complete = images.has_image(engine, name) and not images.has_image(engine, plan.recipes[0].tag)
-        for recipe in () if complete else plan.recipes:
-            if not images.is_current(engine, recipe):
-                with progress(f"Building the image {recipe.tag}", None) as update:
-                    images.build(engine, recipe, self._showing(update), plan.env.network)
+        is_stale = not all(images.is_current(engine, recipe) for recipe in plan.recipes)
+        if is_stale and plan.env.registry and self._obtain(plan.registry_image):
+            images.add_name(engine, plan.registry_image, name)
+        elif is_stale:
+            for recipe in plan.recipes:
+                if not images.is_current(engine, recipe):
+                    with progress(f"Building the image {recipe.tag}", None) as update:
+                        images.build(engine, recipe, self._showing(update), plan.env.network)
         if plan.env.push:
             with progress(f"Pushing {plan.registry_image}", None) as update:
-                images.push(engine, name, plan.registry_image, self._showing(update))
+                images.add_name(engine, name, plan.registry_image)
+                images.push(engine, plan.registry_image, self._showing(update))
 
-    def _pull(self, name: str, rename: str = "") -> bool:
+    def _obtain(self, name: str) -> bool:
+        if images.has_image(self._engine, name):
+            return True
         with progress(f"Pulling {name}", None) as update:
-            return images.pull(self._engine, name, self._showing(update), rename=rename)
+            return images.pull(self._engine, name, self._showing(update))
 
     def _run_step(self, step: str, command: Sequence[str]) -> None:
         with progress(f"Running {step}", None) as update:
@@ -124,7 +127,7 @@ class Builder:
         except ValueError:
             raise UserError(
                 f"Bazel left the wheel under {events.execution_root}, inside the container.",
-                "Remove --output_base and --output_user_root from the env and the rc files.",
+                "Remove --output_base from the env's startup_args.",
             ) from None
         if not zipfile.is_zipfile(wheel):
             raise BuildFailure("source", f"{wheel} is missing, or is not a zip archive.")

@@ -18,7 +18,7 @@ _NOT_STARTED = (126, 127)
 _DOWNLOAD = re.compile(
     r"Error downloading|could not download Bazel|HTTPSConnectionPool|Failed to fetch", re.IGNORECASE
 )
-_LASTING_DOWNLOAD_FAULT = re.compile(r"Checksum was|returned 40[134]|download is disabled|error 404")
+_LASTING_DOWNLOAD_FAULT = re.compile(r"Checksum was|returned 404|download is disabled|error 404")
 _KILLED = re.compile(r"failed: \(Killed\)|Killed signal terminated|unable to execute command: Killed")
 _DIAGNOSTIC = re.compile(r"\berror( \w+)?:|^Error in |Error: ")
 

@@ -111,7 +111,7 @@ def _run_without_wheel(plan: Plan, failure: BuildFailure) -> Run:
     """A fault of the source is a finding. With any other, the build counts as not run."""
     is_finding = failure.kind == "source"
     result = Result(
-        id="build/wheel_builds",
+        id="build.wheel_builds",
         group="build",
         outcome=Outcome.FAILED if is_finding else Outcome.NOT_RUN,
         message=failure.summary if is_finding else str(failure),

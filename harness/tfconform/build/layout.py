@@ -32,8 +32,13 @@ class Layout:
 
     @property
     def output(self) -> Path:
-        """Bazel's output root, kept between builds."""
+        """Bazel's output base, kept between builds."""
         return self.folder / "o"
+
+    @property
+    def installation(self) -> Path:
+        """Where Bazel unpacks itself."""
+        return self.folder / "u"
 
     @property
     def run(self) -> Path:

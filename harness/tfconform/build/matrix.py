@@ -14,6 +14,7 @@ from tfconform.build.layers import load_env
 from tfconform.build.plan import Machine, Plan, make_plan
 from tfconform.build.preflight import require_platform
 from tfconform.build.source import find_source
+from tfconform.check import check_target, new_ledger
 from tfconform.console import say
 from tfconform.containers.engine import Engine
 from tfconform.errors import UserError
@@ -53,6 +54,7 @@ def build_and_check(request: BuildRequest, options: CheckOptions, out: Path) -> 
     if latest.has_record():
         latest.record(wheels)
     envs = _envs(request)
+    new_ledger(options)  # a wrong --baseline or --known is refused now, and not hours later
     folders = _folders(list(envs), out)
     for folder in folders.values():
         claim_build_folder(folder)
@@ -101,7 +103,5 @@ def _folders(names: list[str], out: Path) -> dict[str, Path]:
 
 
 def _check(wheel: BuiltWheel, options: CheckOptions, out: Path) -> int:
-    from tfconform.check import check_target  # a dry run or a failed build needs none of it
-
     facts = {**wheel.build, "artifact": wheel.path.name, "log": LOG_NAME}
     return check_target(str(wheel.path), wheel.options(options), out, build=facts).exit_status

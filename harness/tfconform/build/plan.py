@@ -136,7 +136,8 @@ def make_plan(name: str, env: Env, source: Source, machine: Machine) -> Plan:
         pre_build=tuple(("bash", "-eo", "pipefail", "-c", command) for command in pre_build),
         command=(
             env.bazel,
-            f"--output_user_root={layout.to_container(layout.output)}",
+            f"--output_base={layout.to_container(layout.output)}",
+            f"--output_user_root={layout.to_container(layout.installation)}",
             *(f"--bazelrc={path}" for path in rc_paths),
             *env.startup_args,
             "build",

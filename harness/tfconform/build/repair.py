@@ -61,7 +61,7 @@ def needs_of(wheel: Path, platform: Platform, external: Sequence[str]) -> Needs:
         library
         for library in sorted(needed - supplied)
         if not manylinux.is_system_library(library)
-        and not any(fnmatchcase(library, glob) for glob in external)
+        and not any(fnmatchcase(library.lower(), glob.lower()) for glob in external)
     ]
     major, minor = max(manylinux.lowest_glibc(versions, platform.arch), _OLDEST_GLIBC)
     return Needs(to_bundle, platform.tag.replace("linux", f"manylinux_{major}_{minor}"))

@@ -99,9 +99,10 @@ def _fetched(url: str, ref: str, offline: bool, commit: str = "") -> Source:
     origin, wanted = redact(url), commit or ref
     folder = cache.root() / "downloads" / "sources" / cache.key_of(origin)[:16]
     stored = f"refs/fetched/{cache.key_of(wanted)}"
-    fixed = f"refs/fixed/{cache.key_of(wanted)}"  # a tag or a commit, which need not be fetched again
-    found = _resolve(folder, fixed) or (_resolve(folder, stored) if offline else "")
-    if not found and not offline:
+    # A commit or a tag never moves, so it is fetched once.
+    fixed = wanted if _COMMIT.fullmatch(wanted) else f"refs/tags/{wanted}"
+    found = _resolve(folder, stored)
+    if not offline and not (found and _resolve(folder, fixed)):
         say(f"Fetching {ref} from {origin}")
         with cache.lock("fetch", folder):
             _require_git(cache.folder("downloads", "sources"), "make a repository", "init", str(folder))
@@ -109,7 +110,7 @@ def _fetched(url: str, ref: str, offline: bool, commit: str = "") -> Source:
             fetch = ["fetch", "--quiet", "--depth=1", "--no-tags", "--force", "--", url, f"{wanted}:{stored}"]
             _require_git(folder, f"fetch {ref} from {origin}", *fetch)
             found = _resolve(folder, stored)
-            if _COMMIT.fullmatch(wanted) or "\ttag '" in (folder / ".git/FETCH_HEAD").read_text("utf-8"):
+            if b"\ttag '" in (folder / ".git/FETCH_HEAD").read_bytes():
                 _require_git(folder, f"record {ref}", "update-ref", fixed, stored)
     return Source(origin, folder, ref, found)
 

@@ -123,7 +123,7 @@ def digest_of(engine: Engine, name: str) -> str:
     return str(next(iter(image.get("RepoDigests") or ()), image.get("Id", "")))
 
 
-def pull(engine: Engine, name: str, log: Log, *, rename: str = "") -> bool:
+def pull(engine: Engine, name: str, log: Log) -> bool:
     """False if the registry has no such image."""
     api = engine.client.api
     with engine.asking(f"pull {name}"):
@@ -133,14 +133,16 @@ def pull(engine: Engine, name: str, log: Log, *, rename: str = "") -> bool:
             return False
         if failure:
             raise EngineError(f"Cannot pull {name}: {failure}", "Check the registry and run again.")
-        if rename:
-            api.tag(name, *docker.utils.parse_repository_tag(rename))
     return True
 
 
-def push(engine: Engine, tag: str, name: str, log: Log) -> None:
+def add_name(engine: Engine, image: str, name: str) -> None:
+    with engine.asking(f"tag {image} as {name}"):
+        engine.client.api.tag(image, *docker.utils.parse_repository_tag(name))
+
+
+def push(engine: Engine, name: str, log: Log) -> None:
     with engine.asking(f"push {name}"):
-        engine.client.api.tag(tag, *docker.utils.parse_repository_tag(name))
         failure = _follow(engine.client.api.push(name, stream=True, decode=True), log)
     if failure:
         raise UserError(f"Cannot push {name}: {failure}", "Check the registry's name, and `docker login`.")
