@@ -1,7 +1,9 @@
 """TF_Buffer."""
 
-from tfconform.binding import Api, Buffer, Graph, ffi
+from tfconform.binding import Api, Buffer, Context, Graph, ffi
 from tfconform.binding.objects import read_bytes
+from tfconform.worker.checking import Findings
+from tfconform_checks.capi.building import unary_function
 from tfconform_checks.expect import refused
 
 
@@ -35,9 +37,19 @@ def test_runs_the_deallocator(api: Api) -> None:
     assert calls == [(content, 5)]
 
 
-def test_a_full_one_is_not_overwritten(api: Api, graph: Graph) -> None:
-    """A function that fills a buffer refuses one that holds data, which would leak."""
-    with Buffer.of(api, b"content") as buffer:
-        with refused():
-            api.checked.TF_GraphToGraphDef(graph, buffer)
-        assert buffer.read() == b"content"
+def test_a_full_one_is_not_overwritten(api: Api, graph: Graph, eager: Context, findings: Findings) -> None:
+    """A function that writes a message refuses a buffer that holds data, which would leak."""
+    op = eager.op("NoOp")
+    subjects = {
+        "TF_GraphToGraphDef": graph,
+        "TF_GraphVersions": graph,
+        "TF_OperationToNodeDef": graph.add("NoOp"),
+        "TF_FunctionToFunctionDef": unary_function(api, "f"),
+        "TFE_ContextExportRunMetadata": eager,
+        "TFE_OpAttrsSerialize": api.TFE_OpGetAttrs(op),
+    }
+    for each in findings.sweep(list(subjects)):
+        with each as name, Buffer.of(api, b"content") as buffer:
+            with refused():
+                getattr(api.checked, name)(subjects[name], buffer)
+            assert buffer.read() == b"content"

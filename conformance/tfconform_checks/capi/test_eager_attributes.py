@@ -127,6 +127,14 @@ def test_inferred(
     assert [each.numpy().tolist() for each in op.execute()] == results
 
 
+def test_inferred_after_a_list(eager: Context) -> None:
+    """A list's type is inferred from its own items, also when a longer list comes before it."""
+    positions = [np.array([index], np.int32) for index in (1, 0)]
+    op = eager.op("DynamicStitch", positions, [MATRIX[:1], MATRIX[1:]])
+    assert attributes(op)["T"].name == "float32"
+    same(op.execute()[0], MATRIX[::-1])
+
+
 @pytest.mark.upstream(UPSTREAM + "TestTFE_OpAttrsInferenceDisabledWhenNotCallingOpAddInputList")
 def test_not_inferred_from_a_list_in_pieces(eager: Context) -> None:
     """Adding a list's items one by one turns inference off."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tfconform.binding import Api, Context, DType, Handle, Owned, Tensor, ffi, text
+from tfconform.binding import Api, Code, Context, DType, Handle, Owned, Status, Tensor, ffi, text
 from tfconform_checks.capi.expect import case, same
 from tfconform_checks.capi.lending import Loan
 from tfconform_checks.devices import CPU, SECOND_CPU, Device
@@ -25,8 +25,15 @@ def test_describes_its_tensor(api: Api, eager: Context) -> None:
         handle = eager.handle(array)
         assert (handle.dtype, handle.shape) == (DType.of(array.dtype), array.shape)
         assert api.checked.TFE_TensorHandleNumElements(handle) == array.size
-        api.checked.TFE_TensorHandleGetStatus(handle)
         same(handle, array)
+
+
+def test_status(api: Api, eager: Context) -> None:
+    """A sound handle's status is OK, whatever the status object held."""
+    with Status(api) as status:
+        api.TF_SetStatus(status, Code.UNKNOWN, "stale")
+        api.TFE_TensorHandleGetStatus(eager.handle(VALUES), status)
+        assert status.code is Code.OK
 
 
 def test_from_a_scalar(api: Api, eager: Context) -> None:

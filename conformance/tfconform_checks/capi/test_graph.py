@@ -149,9 +149,10 @@ def test_versions(api: Api, graph: Graph) -> None:
 
 
 def test_debug_string(api: Api, graph: Graph, sample: Sample) -> None:
-    """The debug string names every node."""
+    """The debug string is the GraphDef as text, with every node."""
     description = debug_string(api.TF_GraphDebugString, graph)
     assert [name for name in Sample._fields if f'"{name}"' not in description] == []
+    assert description.split().count("node") == len(Sample._fields)
 
 
 def test_locked_construction(api: Api, graph: Graph, sample: Sample) -> None:
@@ -193,4 +194,5 @@ def test_evaluate_constant(api: Api, graph: Graph, sample: Sample) -> None:
     result = ffi.new("TF_Tensor **")
     assert api.checked.TF_TryEvaluateConstant(graph, graph.op("Square", sample.three), result) == 1
     same(Tensor(api, result[0]), np.int32(9))
-    assert api.checked.TF_TryEvaluateConstant(graph, sample.total, result) == 0
+    for no_value in (sample.total, graph.op("FloorDiv", sample.three, np.int32(0))):
+        assert api.checked.TF_TryEvaluateConstant(graph, no_value, result) == 0

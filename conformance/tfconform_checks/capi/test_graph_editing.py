@@ -97,7 +97,7 @@ def test_add_while_input(api: Api, graph: Graph) -> None:
 
 
 def test_extend_session_by_hand(api: Api, graph: Graph) -> None:
-    """After TF_ExtendSession, a session sees new nodes only when it is called again."""
+    """After TF_ExtendSession, a session sees new nodes only when it is called again, until it is closed."""
     with cpu_session(graph) as session:
         one = graph.constant(1)
         api.checked.TF_ExtendSession(session)
@@ -106,3 +106,7 @@ def test_extend_session_by_hand(api: Api, graph: Graph) -> None:
             session.run([negated])
         api.checked.TF_ExtendSession(session)
         same(session.run([negated])[0], -1)
+        api.checked.TF_CloseSession(session)
+        graph.constant(2)
+        with refused("closed", code=Code.CANCELLED):
+            api.checked.TF_ExtendSession(session)

@@ -27,7 +27,7 @@ from tfconform.binding import (
 from tfconform_checks.capi.building import MATRIX, cpu_session, owned, unary_function
 from tfconform_checks.capi.checkpoints import write_checkpoint
 from tfconform_checks.capi.expect import case
-from tfconform_checks.capi.leaks import assert_no_leak
+from tfconform_checks.capi.leaks import assert_no_leak, heap_gauge
 from tfconform_checks.capi.loops import Loop, catch_up_loop
 from tfconform_checks.capi.metrics import LABEL_COUNTS, Metric, exponential_buckets
 from tfconform_checks.capi.sessions import NamedSession, PartialRun
@@ -234,3 +234,18 @@ def test_soak(api: Api, request: pytest.FixtureRequest, kind: Kind) -> None:
     """Hundreds or thousands of cycles leave the heap as it was, which shows a small or rare leak too."""
     bench = Bench(api, request)
     assert_no_leak(api, lambda: kind.cycle(bench), kind.cycles * SOAK_FACTOR, kind.least_bytes // 4)
+
+
+def test_partial_run_handle(api: Api, request: pytest.FixtureRequest) -> None:
+    """Deleting the handles of partial runs frees memory, whatever their session keeps."""
+    bench, gauge = Bench(api, request), heap_gauge(api)
+    fed, negated = bench.negation
+    runs = [PartialRun(bench.session, [fed], [negated]) for _ in range(48)]
+    for run in runs:
+        run.step([negated], {fed: MATRIX})
+    handles = [run.release() for run in runs]
+    bench.session.close()  # so that nothing else touches the heap
+    before = gauge()
+    for handle in handles:
+        api.TF_DeletePRunHandle(handle)
+    assert gauge() < before, f"deleting {len(handles)} handles freed nothing"

@@ -53,3 +53,26 @@
   keys: [assertion]
   evidence: the status is OK
   reason: A checkpoint whose index has a slice that starts at -1 opens without an error.
+
+- check: capi.eager_attributes.inferred_after_a_list
+  keys: [assertion]
+  evidence: "'int32' == 'float32'"
+  reason: >-
+    TFE_OpAddInputList infers a list's type from the wrong input when an earlier list has several items, so ops such
+    as DynamicStitch fail unless the type is set by hand.
+
+- check: capi.mistakes.too_many_eager_inputs
+  keys: [TFE_OpAddInput]
+  sometimes: true
+  reason: >-
+    TFE_OpAddInput reads past the op's declared inputs when it is given one too many, which crashes in some builds.
+
+- check: capi.mistakes.dimension_past_the_rank
+  keys: [TFE_TensorHandleDim, assertion]
+  evidence: [Check failed, the status is OK]
+  reason: TFE_TensorHandleDim does not report an index past the rank. It aborts, or in early releases gives a number.
+
+- check: capi.mistakes.negative_dimension
+  keys: [TF_AllocateTensor]
+  evidence: Expected shape dimensions to be non-negative
+  reason: A negative dimension aborts the process in TF_AllocateTensor, instead of giving a null tensor.
