@@ -91,6 +91,12 @@ class Run:
         return json.dumps({"format": FORMAT, **vars(self)}, default=vars)
 
 
+def add_part(inventory: dict[str, Any], part: str, data: Any) -> None:
+    """Mappings from several checks or shards are merged; anything else replaces what was there."""
+    earlier = inventory.get(part)
+    inventory[part] = {**earlier, **data} if isinstance(earlier, dict) and isinstance(data, dict) else data
+
+
 def load_run(path: Path) -> Run:
     """Read a results.json, or the one in a folder."""
     file = path / "results.json" if path.is_dir() else path

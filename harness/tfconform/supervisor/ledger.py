@@ -13,7 +13,7 @@ from tfconform.judgement import Judge
 from tfconform.known import Defect
 from tfconform.options import CheckOptions
 from tfconform.platforms import Platform
-from tfconform.results import Outcome, Result, Run
+from tfconform.results import Outcome, Result, Run, add_part
 from tfconform.suite import Check
 from tfconform.supervisor.attempts import Report
 from tfconform.targets.model import Library, Target
@@ -99,8 +99,7 @@ class Ledger:
         for report in reports:
             run.facts.update(report.record.get("facts", {}))
             for part, data in report.record.get("parts", {}).items():
-                earlier = run.inventory.get(part)
-                run.inventory[part] = {**earlier, **data} if isinstance(earlier, dict) else data
+                add_part(run.inventory, part, data)
         return run
 
     def _set_target(self, target: Target) -> None:

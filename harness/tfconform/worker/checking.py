@@ -10,7 +10,7 @@ from typing import Any, Generic, NoReturn, TypeVar, overload
 import pytest
 
 from tfconform.errors import UserError, is_full_disk
-from tfconform.results import Finding, Outcome
+from tfconform.results import Finding, Outcome, add_part
 from tfconform.suite import PACKAGE
 from tfconform.trace import Trace
 
@@ -156,8 +156,7 @@ class Record:
         self.covered.setdefault(path, []).extend(names)
 
     def inventory(self, part: str, data: Any) -> None:
-        earlier = self.parts.get(part)
-        self.parts[part] = {**earlier, **data} if isinstance(earlier, dict) else data
+        add_part(self.parts, part, data)
 
     def note(self, text: str) -> None:
         self.notes.append(text)
