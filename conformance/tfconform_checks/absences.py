@@ -1,6 +1,7 @@
 """What a loaded library lacks, and how a check that needs it is skipped."""
 
 import re
+from functools import cache
 from typing import NoReturn
 
 import pytest
@@ -28,8 +29,13 @@ def skip_if_for_a_kernel(api: Api, target: Target, message: str) -> None:
     """Skip if an error is only the symptom of a kernel that the build should have, and lacks."""
     if found := _NO_KERNEL.search(message):
         op = found[1] or found[2]
-        if op in missing_kernels(target, inventory.describe_kernels(registry.kernels_for(api, op))):
+        if _lacks_a_kernel(api, target, op):
             blocked_by(KERNELS_CHECK, f"the library lacks a CPU kernel of {op}")
+
+
+@cache
+def _lacks_a_kernel(api: Api, target: Target, op: str) -> bool:
+    return op in missing_kernels(target, inventory.describe_kernels(registry.kernels_for(api, op)))
 
 
 def missing_kernels(target: Target, kernels: inventory.Kernels) -> dict[str, list[str]]:

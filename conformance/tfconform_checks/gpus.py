@@ -1,6 +1,5 @@
 """Whether a library ought to list a GPU, decided without TensorFlow."""
 
-import mmap
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import NamedTuple
 class _Vendor(NamedTuple):
     device_files: str  # a glob, from the root, that matches once its driver has found a card
     visibility: str  # the variable that hides cards
-    code_section: bytes  # of a library that was built for them
+    code_section: str  # of a library that was built for them
 
 
 _VENDORS = {
-    "NVIDIA": _Vendor("dev/nvidia[0-9]*", "CUDA_VISIBLE_DEVICES", b".nv_fatbin\0"),
-    "AMD": _Vendor("dev/kfd", "HIP_VISIBLE_DEVICES", b".hip_fatbin\0"),
+    "NVIDIA": _Vendor("dev/nvidia[0-9]*", "CUDA_VISIBLE_DEVICES", ".nv_fatbin"),
+    "AMD": _Vendor("dev/kfd", "HIP_VISIBLE_DEVICES", ".hip_fatbin"),
 }
 
 
@@ -30,14 +29,14 @@ def gpus_present(root: Path = Path("/")) -> set[str]:
 
 def gpus_built_for(files: Iterable[str]) -> set[str]:
     """The vendors whose GPU code these libraries hold."""
-    found = set()
-    for file in files:
-        with (
-            Path(file).open("rb") as stream,
-            mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content,
-        ):
-            found |= {name for name, vendor in _VENDORS.items() if content.rfind(vendor.code_section) >= 0}
-    return found
+    from tfconform.binaries import elf, read_binary  # needed only where there is a GPU
+
+    libraries = [binary for binary in map(read_binary, map(Path, files)) if isinstance(binary, elf.Elf)]
+    return {
+        name
+        for name, vendor in _VENDORS.items()
+        if any(library.sections(vendor.code_section) for library in libraries)
+    }
 
 
 def why_a_gpu_is_due(files: Iterable[str], required_device: str) -> str:

@@ -1,5 +1,9 @@
 """Whether a GPU is due, decided without TensorFlow."""
 
+import shutil
+import subprocess
+import sys
+
 import pytest
 
 from tfconform_checks import gpus
@@ -26,11 +30,16 @@ def test_gpus_present(tmp_path, monkeypatch, files, visible, vendors):
     assert gpus.gpus_present(tmp_path) == vendors
 
 
+@pytest.mark.rig
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler")
 @pytest.mark.parametrize(
-    ("present", "sections", "is_due"),
-    [({"NVIDIA"}, b".nv_fatbin\0", True), ({"AMD"}, b".nv_fatbin\0", False), ({"NVIDIA"}, b".text\0", False)],
+    ("present", "section", "is_due"),
+    [("NVIDIA", ".nv_fatbin", True), ("AMD", ".nv_fatbin", False), ("NVIDIA", ".other", False)],
 )
-def test_a_gpu_is_due_only_to_a_build_for_it(tmp_path, monkeypatch, present, sections, is_due):
-    monkeypatch.setattr(gpus, "gpus_present", lambda: present)
-    (tmp_path / "library").write_bytes(sections)
-    assert bool(gpus.why_a_gpu_is_due([str(tmp_path / "library")], "")) == is_due
+def test_a_gpu_is_due_only_to_a_build_for_it(tmp_path, monkeypatch, present, section, is_due):
+    # CUDA builds hold the name of AMD's section too, as text inside LLVM.
+    source = f'const char code[] __attribute__((section("{section}"))) = ".hip_fatbin";'
+    library = str(tmp_path / "library.so")
+    subprocess.run(["cc", "-shared", "-o", library, "-xc", "-"], input=source, text=True, check=True)
+    monkeypatch.setattr(gpus, "gpus_present", lambda: {present})
+    assert bool(gpus.why_a_gpu_is_due([library], "")) == is_due
