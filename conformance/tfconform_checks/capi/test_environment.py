@@ -16,9 +16,13 @@ WORK = "void(void *)"
 @pytest.mark.parametrize(("unit", "nanoseconds"), [("Seconds", 10**9), ("Micros", 10**3), ("Nanos", 1)])
 def test_clock(api: Api, unit: str, nanoseconds: int) -> None:
     """Each clock counts its own unit from the Unix epoch."""
-    slack = 2 * 10**9  # for whole seconds, coarse clocks, and a system that is correcting its time
-    before, now, after = time.time_ns(), getattr(api, f"TF_Now{unit}")(), time.time_ns()
-    assert before - slack <= now * nanoseconds <= after + slack
+    slack = round(time.get_clock_info("time").resolution * 2e9) + 10**6
+    for _ in range(3):  # the system may correct its time at any moment
+        before, now, after = time.time_ns(), getattr(api, f"TF_Now{unit}")(), time.time_ns()
+        earliest, latest = (before - slack) // nanoseconds, (after + slack) // nanoseconds
+        if earliest <= now <= latest:
+            return
+    pytest.fail(f"TF_Now{unit} gave {now}; it must be from {earliest} to {latest}")
 
 
 @pytest.mark.upstream("env_test.TestThreads")

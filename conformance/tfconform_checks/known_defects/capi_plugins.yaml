@@ -57,6 +57,7 @@
   evidence: Clean shutdown is not currently implemented
   reason: Deleting a running server aborts the process, where the header says that it is stopped and joined.
 
-- check: capi.cluster.without_servers.update_needs_a_cluster
-  keys: [TFE_ContextUpdateServerDef]
-  reason: Updating the cluster of a context that has joined none crashes instead of giving a status.
+- check: capi.cluster.without_servers.cluster_is_needed
+  keys: [TFE_ContextUpdateServerDef, TFE_ContextCheckAlive]
+  evidence: the last C call was
+  reason: Updating a context that has joined no cluster, or asking it about a worker, crashes instead of giving a status.

@@ -7,10 +7,10 @@ from google.protobuf import text_format
 from tfconform.binding import Api, Buffer, Code, Context, DType, sized
 from tfconform.worker.checking import Findings
 from tfconform_checks.capi.cluster.programs import add_packed_sum, all_reduce, pack
-from tfconform_checks.capi.cluster.servers import ServerDef, call_in_any_release
+from tfconform_checks.capi.cluster.servers import ServerDef, call_in_any_release, task_name
 from tfconform_checks.capi.custom_devices.parallel import CPU0, CPU1
 from tfconform_checks.capi.expect import MALFORMED_MESSAGE, same
-from tfconform_checks.capi.plugins.authoring import failure
+from tfconform_checks.capi.plugins.authoring import report_failure
 from tfconform_checks.capi.variables import new_variable
 from tfconform_checks.expect import refused
 
@@ -53,16 +53,23 @@ def test_unknown_protocol_is_refused(api: Api) -> None:
     assert not refusal.returned
 
 
-def test_local_context_has_no_id(api: Api, eager: Context) -> None:
-    """A context that has joined no cluster has the id 0."""
+def test_local_context_has_no_id_or_peer(api: Api, eager: Context) -> None:
+    """A context that has joined no cluster has the id 0, and calls no peer healthy."""
     assert api.TFE_GetContextId(eager) == 0
+    with refused(code=None):
+        api.checked.TFE_CollectiveOpsCheckPeerHealth(eager, task_name(1), 1)
 
 
 @pytest.mark.thorough
-def test_update_needs_a_cluster(api: Api, eager: Context) -> None:
-    """Updating the cluster of a context that has joined none gives a status."""
-    with refused(code=None):
-        api.checked.TFE_ContextUpdateServerDef(eager, 0, *sized(ServerDef(protocol="unheard_of")))
+def test_cluster_is_needed(api: Api, eager: Context, findings: Findings) -> None:
+    """Updating a context that has joined no cluster, or asking it about a worker, gives a status."""
+    calls = {
+        "TFE_ContextUpdateServerDef": (0, *sized(ServerDef(protocol="unheard_of"))),
+        "TFE_ContextCheckAlive": (task_name(1),),
+    }
+    for case in findings.sweep(list(calls)):
+        with case as function, refused(code=None):
+            getattr(api.checked, function)(eager, *calls[function])
 
 
 def test_coordination_needs_its_service(api: Api, eager: Context, findings: Findings) -> None:
@@ -82,8 +89,7 @@ def test_coordination_needs_its_service(api: Api, eager: Context, findings: Find
 
 def test_aborted_collectives(api: Api, eager: Context) -> None:
     """After TFE_AbortCollectiveOps, a collective fails with that error instead of waiting for its group."""
-    reason = failure(api, Code.UNAVAILABLE, "a peer has gone")
-    api.TFE_AbortCollectiveOps(eager, reason)
+    report_failure(api, api.TFE_AbortCollectiveOps, eager, Code.UNAVAILABLE, "a peer has gone")
     with refused("a peer has gone", code=Code.UNAVAILABLE):
         all_reduce(eager.run, np.float32(1), device=CPU0, timeout_seconds=5.0)
 

@@ -65,7 +65,7 @@ class Kernel:
         self.api.checked.TF_SetOutput(self, index, Tensor.of(self.api, value))
 
     def fail(self, code: Code, message: str) -> None:
-        self.api.TF_OpKernelContext_Failure(self, failure(self.api, code, message))
+        report_failure(self.api, self.api.TF_OpKernelContext_Failure, self, code, message)
 
 
 Compute = Callable[[Kernel], None]
@@ -105,6 +105,15 @@ def failure(api: Api, code: Code, message: str) -> Status:
     status = Status(api)
     api.TF_SetStatus(status, code, message)
     return status
+
+
+def report_failure(api: Api, function: Callable[..., None], subject: Any, code: Code, message: str) -> None:
+    """Call a function whose status is its input."""
+    status = failure(api, code, message)
+    function(subject, status)
+    assert (status.code, status.message) == (code, message), (
+        "the function changed the status that it was given"
+    )
 
 
 def returned_tensor(api: Api, function: Callable[..., None], *arguments: Any) -> Tensor:

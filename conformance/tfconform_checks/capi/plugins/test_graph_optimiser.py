@@ -170,6 +170,15 @@ def constant_values_come_only_on_request(item: Item) -> None:
 
 
 @scenario
+def properties_are_not_written_over_a_full_buffer(item: Item) -> None:
+    api, properties = item.api, item.new_properties()
+    api.checked.TF_InferStatically(properties, True, False, False, False)
+    for getter in (api.checked.TF_GetInputPropertiesList, api.checked.TF_GetOutputPropertiesList):
+        with refused():
+            getter(properties, "total", [Buffer.of(api, b"in use")], 1)
+
+
+@scenario
 def properties_are_freed(item: Item) -> None:
     assert_no_leak(item.api, lambda: item.new_properties().close())
 

@@ -10,6 +10,7 @@ import pytest
 from tfconform.binding import (
     Api,
     Array,
+    Buffer,
     CData,
     Code,
     Context,
@@ -191,6 +192,17 @@ def only_an_unshared_input_is_forwarded(eager: Context) -> None:
     assert (result.item(), forwarded[0]) == (-3, 0)
 
 
+@tensors
+def an_output_that_the_op_lacks_is_not_allocated(eager: Context) -> None:
+    def compute(kernel: Kernel) -> None:
+        with refused(code=None):
+            _allocate_output(kernel, 0, VALUES[0])
+        with refused(code=None):
+            eager.api.checked.TF_ForwardInputOrAllocateOutput(kernel, [], 0, 0, [], 0, None)
+
+    eager.execute(define_kernel(eager.api, compute))
+
+
 def _allocate_output(kernel: Kernel, index: int, values: Array) -> Tensor:
     layout = (DType.float32, values.shape, values.ndim, values.nbytes)
     return Tensor(kernel.api, kernel.api.checked.TF_AllocateOutput(kernel, index, *layout))
@@ -318,6 +330,21 @@ def a_resource_handle_is_serialised(api: Api) -> None:
     attrs = {"dtype": np.float32, "shape": (), "container": "box", "shared_name": "weight"}
     handle = observer.run(observer.graph.op("VarHandleOp", device=f"{CPU}:1", **attrs))
     assert (handle.device, handle.container, handle.name) == (f"{CPU}:1", "box", "weight")
+
+
+@surroundings
+def nothing_is_serialised_over_a_full_buffer(api: Api) -> None:
+    def attempt(kernel: Kernel) -> None:
+        for subject, index in [
+            ("ConfigProto", ()),
+            ("FunctionDefLibrary", ()),
+            ("ResourceHandleProto", (0,)),
+        ]:
+            with refused():
+                getattr(api.checked, f"TF_GetSerialized{subject}")(kernel, *index, Buffer.of(api, b"in use"))
+
+    observer = Observer(api, attempt)
+    observer.run(observer.graph.op("VarHandleOp", dtype=np.float32, shape=()))
 
 
 @surroundings

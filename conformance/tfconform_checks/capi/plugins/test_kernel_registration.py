@@ -14,9 +14,9 @@ from tfconform_checks.capi.plugins.authoring import (
     Kernel,
     define_kernel,
     define_op,
-    failure,
     kernel_builder,
     new_op_name,
+    report_failure,
 )
 from tfconform_checks.capi.plugins.scenarios import Scenarios
 from tfconform_checks.expect import refused
@@ -229,7 +229,9 @@ def a_failure_in_create_reaches_the_caller(eager: Context) -> None:
     api, computed = eager.api, []
 
     def create(construction: CData) -> CData:
-        api.TF_OpKernelConstruction_Failure(construction, failure(api, Code.OUT_OF_RANGE, "cannot be built"))
+        report_failure(
+            api, api.TF_OpKernelConstruction_Failure, construction, Code.OUT_OF_RANGE, "cannot be built"
+        )
         return ffi.NULL
 
     op = define_op(api)

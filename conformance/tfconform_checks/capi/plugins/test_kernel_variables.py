@@ -45,6 +45,10 @@ def _writer(api: Api, sources: int, function: Callable[..., Array], free: bool =
     return api.callback(f"void(TF_OpKernelContext *{', TF_Tensor *' * (sources + 1)})", write)
 
 
+def _allocator(api: Api, function: Callable[..., None]) -> CData:
+    return api.callback(api.function_type("TF_TemporaryVariable").args[5], function)
+
+
 def _copier(api: Api) -> CData:
     return _writer(api, 1, np.copy)
 
@@ -174,7 +178,7 @@ def a_temporary_variable_lasts_until_it_is_destroyed(eager: Context) -> None:
             api.TF_TensorBitcastFrom(memory, dtype, tensor, dims, rank, status)
 
     def create(kernel: Kernel) -> None:
-        allocator = api.callback(api.function_type("TF_TemporaryVariable").args[5], allocate)
+        allocator = _allocator(api, allocate)
         api.checked.TF_TemporaryVariable(kernel, DType.float32, OLD.shape, OLD.ndim, name, allocator)
 
     def destroy(kernel: Kernel) -> None:
@@ -190,11 +194,47 @@ def a_temporary_variable_lasts_until_it_is_destroyed(eager: Context) -> None:
 
 
 @scenario
+def a_temporary_variable_reports_mistakes(eager: Context) -> None:
+    api, letters = eager.api, ffi.new("char[]", b"scratch")
+    name = ffi.new("TF_StringView *", [letters, len(letters) - 1])
+
+    def compute(kernel: Kernel) -> None:
+        with refused():
+            api.checked.TF_DestroyTemporaryVariable(kernel, 0, name)
+        allocator = _allocator(api, lambda *given: api.TF_SetStatus(given[-1], Code.ABORTED, "no memory"))
+        with refused("no memory", code=Code.ABORTED):
+            api.checked.TF_TemporaryVariable(kernel, DType.float32, [], 0, name, allocator)
+
+    api.require("TF_TemporaryVariable", "TF_DestroyTemporaryVariable")
+    with refused("no memory", code=Code.ABORTED):
+        eager.execute(define_kernel(api, compute, ["not_a_reference: float"]), OLD)
+
+
+@scenario
 def variants_are_added(eager: Context) -> None:
     op, terms = _variant_adder(eager.api), [np.stack([OLD, NEW]) * factor for factor in (1, 2, 4)]
     same(_stacked(eager.run(op, [_tensor_list(eager, term) for term in terms])), terms[0] * 7)
-    with refused(code=None):
-        eager.run(op, [_tensor_list(eager, terms[0]), _tensor_list(eager, terms[0][:1])])
+
+
+@scenario
+def a_variant_that_is_no_container_is_refused(eager: Context) -> None:
+    api = eager.api
+    dataset = eager.run(
+        "RangeDataset", *np.array([0, 3, 1], np.int64), output_types=[DType.int64], output_shapes=[()]
+    )
+
+    def attempt(function: str, count: int) -> None:
+        def compute(kernel: Kernel) -> None:
+            with refused(code=None):
+                getattr(api.checked, function)(kernel, _writer(api, count, np.add))
+
+        with refused(code=None):
+            eager.run(
+                define_kernel(api, compute, ["x: N * variant"], ["y: variant"], ["N: int"]), [dataset] * count
+            )
+
+    attempt("TF_AddNVariant", 2)
+    attempt("TF_ZerosLikeVariant", 1)
 
 
 @scenario

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pytest
 
 from tfconform.binding import Api, Buffer, CData, protos
-from tfconform_checks.capi.leaks import assert_no_leak
+from tfconform_checks.capi.leaks import assert_no_leak, heap_gauge
 
 # By the function that deletes it: how to make one.
 MAKERS: dict[str, Callable[[Api], CData]] = {
@@ -23,3 +23,16 @@ MAKERS: dict[str, Callable[[Api], CData]] = {
 def test_freed(api: Api, delete: str) -> None:
     """Deleting a builder, a shape handle or a function library frees it."""
     assert_no_leak(api, lambda: getattr(api, delete)(MAKERS[delete](api)))
+
+
+def test_kernel_builder_gives_memory_back(api: Api) -> None:
+    """Deleting kernel builders shrinks the heap.
+
+    Why: official builds leak a part of each, which would hide one that frees nothing.
+    """
+    gauge, builders = heap_gauge(api), [MAKERS["TF_DeleteKernelBuilder"](api) for _ in range(2000)]
+    before = gauge()
+    for builder in builders:
+        api.TF_DeleteKernelBuilder(builder)
+    freed = before - gauge()
+    assert freed >= 8 * len(builders), f"deleting {len(builders)} builders freed {freed} bytes"
