@@ -5,6 +5,7 @@
 - check: "ops.values.eager[CPU-special]"
   keys: "Erf float64: infinities"
   evidence: is nan
+  versions: ">=2.16"
   reason: >-
     Erf(float64 [inf, inf, inf, inf]) gives NaN. The function tends to 1, which is what C's erf and TensorFlow's own
     float32 kernel give.
@@ -71,6 +72,45 @@
     UnsortedSegmentJoin(["", "a"], [0, 0], 1, separator="+") gives "a". Joining two strings puts a separator between
     them, as it does for ["a", ""] and as ReduceJoin does.
 
+- check: "ops.values.eager[CPU-quantisation]"
+  keys: ["QuantizeAndDequantizeV2 *: per channel", "QuantizeAndDequantizeV4 *: per channel"]
+  evidence: input_min must be a scalar
+  reason: >-
+    QuantizeAndDequantizeV2(ones[1,2], [-1,-1], [1,1], range_given=true, axis=1) gives INVALID_ARGUMENT. With an axis,
+    the op's documentation and its shape function ask for one range for each channel, and version 3 takes them.
+
+- check: "ops.values.eager[CPU-slicing]"
+  keys: ["TensorStridedSliceUpdate q*", "TensorStridedSliceUpdate float8*"]
+  evidence: Unsupported data type
+  reason: >-
+    TensorStridedSliceUpdate(qint8 [1,2], [0], [1], [1], qint8 [3]) gives INVALID_ARGUMENT if the caller still holds the
+    first input, and works if not. A kernel is registered for the dtype, but the copy that it makes is not.
+
+- check: ["ops.values.eager[CPU-strings]", "ops.shapes.inference_agrees[strings]"]
+  keys: UnicodeDecodeWithOffsets int32
+  evidence: int32 expected, got int64
+  versions: "<2.17"
+  reason: >-
+    UnicodeDecodeWithOffsets(["a"], input_encoding="UTF-8", Tsplits=int32) aborts the process: the kernel writes the
+    offsets as Tsplits, and the op declares them int64.
+
+- check: "ops.values.eager[CPU-normalisation]"
+  keys: [FusedBatchNormV3 bfloat16, FusedBatchNormGradV3 bfloat16]
+  evidence: Op does not support bfloat16 inputs
+  versions: "2.13"
+  reason: >-
+    With oneDNN off, FusedBatchNormV3(bfloat16 ones[1,1,1,1], [1], [0], [0], [1]) gives INVALID_ARGUMENT. The kernel that
+    is registered for bfloat16 is a stub that always refuses; from 2.14 it computes.
+
+- check: "ops.values.onednn[pooling]"
+  keys: "AvgPool* *: channels first"
+  evidence: elements are wrong
+  versions: "<2.16"
+  sometimes: true
+  reason: >-
+    With oneDNN, AvgPool([[[[1,2]],[[3,4]]]], ksize=[1,1,1,1], padding=VALID, data_format=NCHW) gives [1,3,2,4]: the
+    output is written channels last. A window of one element must give the input back.
+
 # Shapes
 
 - check: "ops.shapes.inference_agrees[linalg]"
@@ -126,6 +166,14 @@
   reason: >-
     The gradient of GatherV2(ones[2,3], [0], axis=-1) cannot run, as it slices the input's shape at -1. The op counts a
     negative axis from the end, and the gradient for axis=1 is right.
+
+- check: "ops.gradients.match_differences[indexing]"
+  keys: "GatherNd *: int64 indices"
+  evidence: DT_INT64
+  versions: "<2.15"
+  reason: >-
+    TF_AddGradients of GatherNd(ones[2], int64 [[0]]) gives INVALID_ARGUMENT: the gradient function takes the input's
+    shape as int32, and ScatterNd needs the type of the indices.
 
 - check: "ops.gradients.match_differences[arithmetic]"
   keys: "Atan2 *: broadcasting"

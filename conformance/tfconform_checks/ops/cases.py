@@ -1,6 +1,7 @@
 """One call of an op, and the seeded inputs that calls are made from."""
 
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
@@ -8,12 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tfconform.binding import Array, DType
+from tfconform.binding import Array, Code, DType, StatusError
 from tfconform.binding.tensor import as_array
 from tfconform_checks.ops.dtypes import limits, wide_type
 
 _WORDS = np.array([b"", b"a", b"Bc", b"tensor", b"\0\xff", b"too long to be stored inline, surely"], object)
 _FEW_ADDENDS = 32
+_UNSUPPORTED = (Code.INVALID_ARGUMENT, Code.UNIMPLEMENTED, Code.NOT_FOUND)
 
 
 Attrs: TypeAlias = dict[str, Any]
@@ -35,13 +37,21 @@ class Case(NamedTuple):
     attrs: Attrs
     corner: str = ""
     expect: Expect = Expect.RESULT
+    excuse: str = ""  # a pattern that the refusal of an optional case must match
+    holds_inputs: bool = False  # so that the kernel cannot reuse their buffers
 
     def at(self, corner: str) -> "Case":
         """A corner has a finding key of its own, so a known defect in it hides no other fault."""
         return self._replace(corner=corner)
 
-    def optional(self) -> "Case":
-        return self if self.expect.is_refusal else self._replace(expect=Expect.RESULT_OR_REFUSAL)
+    def optional(self, excuse: str = "") -> "Case":
+        return (
+            self if self.expect.is_refusal else self._replace(expect=Expect.RESULT_OR_REFUSAL, excuse=excuse)
+        )
+
+    def is_excused_by(self, error: StatusError) -> bool:
+        is_optional = self.expect is Expect.RESULT_OR_REFUSAL
+        return is_optional and error.code in _UNSUPPORTED and bool(re.search(self.excuse, error.message))
 
     def refused(self, corner: str, expect: Expect = Expect.REFUSAL) -> "Case":
         return self._replace(corner=corner, expect=expect)

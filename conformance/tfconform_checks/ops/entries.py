@@ -1,5 +1,6 @@
 """What the table says about one op."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -31,6 +32,8 @@ class Op:
     wrt: tuple[int, ...] | None = None  # the inputs to differentiate, if not all the floating-point ones
     differentiable_outputs: int | None = None  # how many of the first outputs are, if not all
     may_lack: tuple[DType, ...] = ()  # its kernel is registered for any dtype, and turns these down
+    open_shape: bool = False  # sizes depend on the data, so inference may leave some unknown
+    in_place: bool = False  # it is meant to overwrite its input
     cpu_only: bool = False  # the reference does not hold on other devices
 
     @property
@@ -57,10 +60,11 @@ def _array(value: Any) -> Array:
 
 
 class Table:
-    """The ops of one family. `defaults` are fields of `Op`."""
+    """The ops of one family. `defaults` are fields of `Op`; `open_shapes` matches the ops with that one set."""
 
-    def __init__(self, **defaults: Any) -> None:
+    def __init__(self, open_shapes: str = "", **defaults: Any) -> None:
         self.ops: list[Op] = []
+        self._open_shapes = re.compile(open_shapes)
         self._defaults = defaults
 
     def add(
@@ -73,7 +77,9 @@ class Table:
     ) -> None:
         """With neither a reference nor `properties`, only the op's shapes are checked."""
         fields = {**self._defaults, **fields}
-        self.ops += [Op(name, cases, reference, tolerance, **fields) for name in names.split()]
+        for name in names.split():
+            is_open = bool(self._open_shapes.fullmatch(name))
+            self.ops.append(Op(name, cases, reference, tolerance, open_shape=is_open, **fields))
 
     def reference(
         self, names: str, cases: Cases, tolerance: Tolerance = EXACT, **fields: Any

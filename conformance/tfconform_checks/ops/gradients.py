@@ -9,13 +9,12 @@ from tfconform.binding import Api, Array, DType, Graph, Session, StatusError, ff
 from tfconform.binding.session import unoptimised_config
 from tfconform.worker.checking import Findings
 from tfconform_checks.ops import evidence
-from tfconform_checks.ops.cases import Case, Draw, Expect
+from tfconform_checks.ops.cases import Case, Draw
 from tfconform_checks.ops.comparison import difference
 from tfconform_checks.ops.dtypes import is_inexact, widen
 from tfconform_checks.ops.entries import Op
 from tfconform_checks.ops.kernels import Kernels
 from tfconform_checks.ops.sweep import Sweep, apart_by_form
-from tfconform_checks.ops.values import UNSUPPORTED
 
 _STEP = 2.0**-20
 # Of the largest element. In double precision the differences are the coarser side; in single, the kernels.
@@ -39,8 +38,8 @@ _NO_GRADIENT = "No gradient defined for op"
 HAVE_GRADIENTS = frozenset(
     """
     Abs Acos Acosh Add AddN AddV2 Angle Asin Asinh Atan Atan2 Atanh AvgPool AvgPool3D BatchMatMul
-    BatchMatMulV2 BatchMatMulV3 BatchToSpace BatchToSpaceND BiasAdd BroadcastTo Cast CheckNumerics
-    ClipByValue Complex ConcatV2 Conj Conv2D Conv2DBackpropInput Cos Cosh CropAndResize Cumsum DepthToSpace
+    BatchToSpace BatchToSpaceND BiasAdd BroadcastTo Cast CheckNumerics
+    Complex ConcatV2 Conj Conv2D Conv2DBackpropInput Cos Cosh CropAndResize Cumsum DepthToSpace
     DepthwiseConv2dNative Diag DiagPart Div DivNoNan DynamicPartition DynamicStitch Einsum Elu Erf Erfinv
     Exp ExpandDims Expm1 Fill Floor FractionalAvgPool FractionalMaxPool FusedBatchNormV3 GatherNd GatherV2
     Identity Imag Inv L2Loss LRN LeakyRelu LeakyReluGrad Lgamma Log Log1p LogSoftmax MatMul MatrixBandPart
@@ -88,8 +87,7 @@ class Gradients(Sweep):
             if _NO_GRADIENT in error.message and op.name not in HAVE_GRADIENTS:
                 self._without_gradient.add(op.name)
                 return False
-            could_not_run = error.function == "TF_SessionRun" and error.code in UNSUPPORTED
-            if could_not_run and case.expect is Expect.RESULT_OR_REFUSAL:
+            if error.function == "TF_SessionRun" and case._replace(excuse="").is_excused_by(error):
                 return False
             raise AssertionError(
                 f"{error}; a gradient is required\n{evidence.inputs_in_full(case)}"

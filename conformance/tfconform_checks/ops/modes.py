@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from tfconform.binding import Api, Array, Context, Graph, Operation, Output, Session, StatusError, protos
 from tfconform_checks.devices import Device
+from tfconform_checks.ops import evidence
 from tfconform_checks.ops.cases import Case
 
 Execute: TypeAlias = Callable[[str, Case], list[Array]]
@@ -14,7 +15,15 @@ def eager(context: Context, device: Device) -> Execute:
     name = device.name
 
     def execute(op: str, case: Case) -> list[Array]:
-        return [output.numpy() for output in context.execute(op, *case.inputs, device=name, **case.attrs)]
+        held = [context.handle(array) for array in case.arrays] if case.holds_inputs else []
+        inputs = case.with_arrays(held).inputs if held else case.inputs
+        outputs = [output.numpy() for output in context.execute(op, *inputs, device=name, **case.attrs)]
+        for position, (handle, before) in enumerate(zip(held, case.arrays, strict=False)):
+            after = handle.numpy()
+            if after.tobytes() != before.tobytes() and after.tolist() != before.tolist():
+                change = f"from {evidence.values(before)} to {evidence.values(after)}"
+                raise AssertionError(f"it changed input {position}, which the caller still holds, {change}")
+        return outputs
 
     return execute
 

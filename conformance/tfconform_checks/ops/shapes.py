@@ -52,8 +52,7 @@ class Shapes(Sweep):
             except StatusError as error:
                 self._note_rejection(op, case, known, error)
                 return position > 0
-            # The shape of an elementwise result follows from its inputs' shapes, so nothing may be left open.
-            if fault := disagreement(inferred, actual, complete=op.elementwise and position == 0):
+            if fault := disagreement(inferred, actual, complete=position == 0 and not op.open_shape):
                 given = f"given {_describe(known)}, {function} {fault}"
                 raise AssertionError(f"{given}\n{evidence.inputs_in_full(case)}")
         return True
@@ -118,7 +117,7 @@ def levels_of_knowledge(arrays: list[Array]) -> Iterator[list[Knowledge]]:
 
 
 def disagreement(inferred: Sequence[Shape], actual: Sequence[tuple[int, ...]], complete: bool = False) -> str:
-    """How inference contradicts what the op gave, or nothing."""
+    """How inference contradicts what the op gave, or nothing. If `complete`, it may leave nothing unknown."""
     if len(inferred) != len(actual):
         return f"infers {len(inferred)} outputs; the op gives {len(actual)}"
     for index, (claimed, real) in enumerate(zip(inferred, actual, strict=True)):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from tfconform.binding import Api, Array, Code, DType, StatusError
+from tfconform.binding import Api, Array, DType, StatusError
 from tfconform.worker.checking import Findings
 from tfconform_checks.devices import CPU, Device
 from tfconform_checks.ops import evidence
@@ -13,8 +13,6 @@ from tfconform_checks.ops.entries import Op
 from tfconform_checks.ops.kernels import Kernels
 from tfconform_checks.ops.modes import Execute
 from tfconform_checks.ops.sweep import Sweep
-
-UNSUPPORTED = (Code.INVALID_ARGUMENT, Code.UNIMPLEMENTED, Code.NOT_FOUND)
 
 
 class Values(Sweep):
@@ -37,6 +35,11 @@ class Values(Sweep):
             for dtype in dtypes:
                 yield Draw(dtype, op.name, large=self._thorough or dtype is dtypes[0])
 
+    def cases(self, op: Op, kernels: Kernels, draw: Draw) -> Iterable[Case]:
+        """Many kernels have one path that works in their input's buffer, and one that leaves it alone."""
+        for position, case in enumerate(super().cases(op, kernels, draw)):
+            yield case if position % 4 or case.corner or op.in_place else case._replace(holds_inputs=True)
+
     def judge(self, op: Op, kernels: Kernels, case: Case) -> bool:
         if case.expect is Expect.REFUSAL and self.device != CPU:
             return False
@@ -44,7 +47,7 @@ class Values(Sweep):
         try:
             outputs = self._execute(op.name, case)
         except StatusError as error:
-            if must_refuse or (case.expect is Expect.RESULT_OR_REFUSAL and error.code in UNSUPPORTED):
+            if must_refuse or case.is_excused_by(error):
                 return must_refuse
             fault = f"{error}; a result is required"
         else:

@@ -11,6 +11,8 @@ from tfconform.binding import Array
 from tfconform_checks.ops.cases import Case
 from tfconform_checks.ops.entries import Reference
 
+ABOUT_THE_FORMAT = "NHWC|NDHWC|NCHW|NCDHW|[Ff]ormat"
+
 
 class Window:
     """For a tensor laid out as (batch, space..., channels). Each list of sizes has that layout too."""
@@ -91,7 +93,7 @@ def channels_first(each: Case, *positions: int) -> Case:
     first = each.inputs[positions[0]]
     rank = len(first) if first.ndim == 1 else first.ndim
     attrs["data_format"] = "NCHW" if rank <= 4 else "NCDHW"
-    return Case(tuple(inputs), attrs, "channels first").optional()
+    return Case(tuple(inputs), attrs, "channels first").optional(ABOUT_THE_FORMAT)
 
 
 def _rotated_axes(x: Array, step: int) -> Array:

@@ -11,7 +11,7 @@ from tfconform_checks.ops.cases import Case, Cases, Draw, case
 from tfconform_checks.ops.dtypes import zeros
 from tfconform_checks.ops.entries import Table
 from tfconform_checks.ops.table._patterns import tensors
-from tfconform_checks.ops.table._windows import channels_last_or_first
+from tfconform_checks.ops.table._windows import ABOUT_THE_FORMAT, channels_last_or_first
 from tfconform_checks.ops.table.slicing import pad
 
 table = Table()
@@ -20,7 +20,11 @@ table = Table()
 def _depth_blocks(*shapes: tuple[int, ...]) -> Cases:
     def cases(d: Draw) -> Iterator[Case]:
         yield from (case(d(*shape), block_size=size) for size, shape in enumerate(shapes, 2))
-        yield case(d(1, 4, 2, 2), block_size=2, data_format="NCHW").at("channels first").optional()
+        yield (
+            case(d(1, 4, 2, 2), block_size=2, data_format="NCHW")
+            .at("channels first")
+            .optional(ABOUT_THE_FORMAT)
+        )
 
     return cases
 

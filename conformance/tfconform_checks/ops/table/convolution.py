@@ -78,7 +78,11 @@ def _calls(
         made = case(
             *arrange(d.addends(*layer.image), d.addends(*layer.filter), d.addends(*output)), **layer.attrs
         )
-        return made.at(layer.corner).optional() if layer.corner else made
+        return (
+            made.at(layer.corner).optional("[Dd]ilat" if layer.corner == "dilation" else "")
+            if layer.corner
+            else made
+        )
 
     def cases(d: Draw) -> Iterator[Case]:
         yield from (call(d, layer) for layer in layers)
@@ -152,7 +156,7 @@ table.add("Conv2DBackpropFilter", _calls(_PLANAR, *_BY_FILTER), _by_filter, SUM)
 table.add("Conv3D", _calls(_SOLID, *_FORWARD), convolve, SUM)
 table.add("Conv3DBackpropInputV2", _calls(_SOLID, *_BY_INPUT), _by_input, SUM)
 table.add("Conv3DBackpropFilterV2", _calls(_SOLID, *_BY_FILTER), _by_filter, SUM)
-table.add("Conv", _calls(_PLANAR[:4] + _SOLID[:3], _FORWARD[0], ()), convolve, SUM)
+table.add("Conv", _calls(_PLANAR[:7] + _SOLID[:3], _FORWARD[0], ()), convolve, SUM)
 table.add("DepthwiseConv2dNative", _calls(_DEPTHWISE, *_FORWARD, True), _depthwise(convolve), SUM)
 table.add(
     "DepthwiseConv2dNativeBackpropInput", _calls(_DEPTHWISE, *_BY_INPUT, True), _depthwise(_by_input), SUM

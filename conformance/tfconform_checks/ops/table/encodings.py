@@ -1,25 +1,26 @@
 """Encoders, decoders and parsers."""
 
 import base64
+import csv
 import gzip
 import io
 import struct
 import wave
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from tfconform.binding import Array, DType, protos
 from tfconform.binding.attributes import tensor_proto
-from tfconform_checks.ops.cases import Case, Draw, case
+from tfconform_checks.ops.cases import Case, Cases, Draw, case
 from tfconform_checks.ops.dtypes import widen
 from tfconform_checks.ops.entries import Table
-from tfconform_checks.ops.table._patterns import flags
+from tfconform_checks.ops.table._patterns import flags, with_attrs
 from tfconform_checks.ops.table.strings import TEXT, each
 
-table = Table()
+table = Table(open_shapes="Decode.*|ParseTensor")
 
 table.add(
     "EncodeBase64",
@@ -40,11 +41,13 @@ table.add(
 )
 
 
-def _raw_rows(d: Draw) -> Iterator[Case]:
-    rows = tuple(row.tobytes() for row in d(2, 3))
-    yield case(rows, out_type=d.dtype)
-    if d.is_integer:
-        yield case(rows, out_type=d.dtype, little_endian=False)
+def _raw_rows(d: Draw, *more: Any) -> Iterator[Case]:
+    values = d(2, 3)
+    yield case(tuple(row.tobytes() for row in values), *more, out_type=d.dtype)
+    if d.dtype.numpy.kind in "iuf":
+        yield case(
+            tuple(row.tobytes() for row in values.byteswap()), *more, out_type=d.dtype, little_endian=False
+        )
 
 
 @table.reference("DecodeRaw", _raw_rows, raw=True)
@@ -55,15 +58,36 @@ def _decode_raw(rows: Any, out_type: DType, little_endian: bool = True) -> Any:
 
 table.add(
     "DecodePaddedRaw",
-    lambda d: [case((d(1).tobytes(), d(3).tobytes()), 2 * d.dtype.numpy.itemsize, out_type=d.dtype)],
+    lambda d: [each for count in (2, 4) for each in _raw_rows(d, count * d.dtype.numpy.itemsize)],
     lambda rows, size, **attrs: _decode_raw([row.ljust(size, b"\0")[:size] for row in rows], **attrs),
     raw=True,
 )
-table.add(
-    "DecodeCSV",
-    lambda _: [case(('1,2.5,"a,b"', ",-4e2,c"), [(7,), (0.0,), ("",)])],
-    lambda *_: (np.array([1, 7]), np.array([2.5, -400]), np.array([b"a,b", b"c"], object)),
-)
+
+
+def _records(_: Draw) -> Iterator[Case]:
+    defaults = [(7,), (0.0,), ("",)]
+    yield case(('1,2.5,"a,b"', ",-4e2,c"), defaults)
+    yield case(('1;NA;"a', "NA;3;c"), defaults, field_delim=";", use_quote_delim=False, na_value="NA")
+    yield case(("x,1,2.5,y,z",), defaults, select_cols=[1, 2, 4])
+
+
+@table.reference("DecodeCSV", _records)
+def _decode_csv(
+    lines: Array,
+    defaults: list[Array],
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    na_value: str = "",
+    select_cols: Any = range(3),
+) -> list[Array]:
+    quoting: Any = csv.QUOTE_MINIMAL if use_quote_delim else csv.QUOTE_NONE
+    rows = list(csv.reader(map(bytes.decode, lines), delimiter=field_delim, quoting=quoting))
+    return [
+        np.array(
+            [default[0] if row[at] in ("", na_value) else row[at].encode() for row in rows], object
+        ).astype(default.dtype)
+        for at, default in zip(select_cols, defaults, strict=True)
+    ]
 
 
 def _parsed(data: Array, out_type: DType) -> Any:
@@ -98,11 +122,18 @@ def _wav(samples: Array) -> bytes:
     return data.getvalue()
 
 
-@table.reference("DecodeWav", lambda d: [case(_wav(d.indices(2 * _FULL_SCALE, 5, 2) - _FULL_SCALE))])
-def _decode_wav(data: Array) -> tuple[Any, int]:
+@table.reference(
+    "DecodeWav",
+    with_attrs(
+        lambda d: [case(_wav(d.indices(2 * _FULL_SCALE, 5, 2) - _FULL_SCALE))],
+        {},
+        {"desired_samples": 3, "desired_channels": 1},
+    ),
+)
+def _decode_wav(data: Array, desired_samples: Any = None, desired_channels: Any = None) -> tuple[Any, int]:
     with wave.open(io.BytesIO(data.item())) as sound:
-        samples = np.frombuffer(sound.readframes(sound.getnframes()), "<i2")
-        return samples.reshape(-1, sound.getnchannels()) / _FULL_SCALE, sound.getframerate()
+        samples = np.frombuffer(sound.readframes(sound.getnframes()), "<i2").reshape(-1, sound.getnchannels())
+        return samples[:desired_samples, :desired_channels] / _FULL_SCALE, sound.getframerate()
 
 
 table.add(
@@ -153,26 +184,30 @@ def _grey_jpeg() -> bytes:
     )
 
 
-table.add(
-    "DecodePng",
-    lambda d: [case(_png(), **attrs) for attrs in ({}, {"channels": 3}) if d.dtype is DType.uint8],
-    lambda *_, **__: _PIXELS,
-)
-table.add("DecodeBmp", lambda _: [case(_bmp())], lambda _: _PIXELS)
-table.add(
-    "DecodeImage",
-    lambda d: [case(data) for data in (_png(), _bmp()) if d.dtype is DType.uint8],
-    lambda _: _PIXELS,
-)
+def _pictures(*files: Callable[[], bytes]) -> Cases:
+    return with_attrs(
+        lambda d: [case(file()) for file in files if d.dtype in (DType.uint8, DType.string)],
+        {},
+        {"channels": 4},
+    )
+
+
+@table.reference("DecodeImage", _pictures(_png, _bmp))
+@table.reference("DecodeBmp", _pictures(_bmp))
+@table.reference("DecodePng", _pictures(_png))
+def _pixels(_: Array, channels: int = 3) -> Array:
+    return np.pad(_PIXELS, ((0, 0), (0, 0), (0, channels - 3)), constant_values=255)
+
+
 table.add(
     "DecodeJpeg",
-    lambda _: [case(_grey_jpeg(), **attrs) for attrs in ({}, {"channels": 3}, {"ratio": 2})],
+    with_attrs(lambda _: [case(_grey_jpeg())], {}, {"channels": 3}, {"ratio": 2}),
     lambda _, channels=1, ratio=1: np.full((8 // ratio, 8 // ratio, channels), 128),
 )
 table.add(
     "DecodeAndCropJpeg",
-    lambda _: [case(_grey_jpeg(), (1, 2, 3, 4))],
-    lambda _, crop: np.full((*crop[2:], 1), 128),
+    with_attrs(lambda _: [case(_grey_jpeg(), (1, 2, 3, 4))], {}, {"channels": 3}),
+    lambda _, crop, channels=1: np.full((*crop[2:], channels), 128),
 )
 table.add(
     "ExtractJpegShape", lambda d: [case(_grey_jpeg(), output_type=d.dtype)], lambda _: np.array([8, 8, 1])

@@ -9,7 +9,7 @@ from tfconform.binding import Array, DType
 from tfconform_checks.ops.cases import Case, Cases, Draw, case
 from tfconform_checks.ops.entries import Table
 from tfconform_checks.ops.table._patterns import tensors
-from tfconform_checks.ops.tolerances import NORMWISE
+from tfconform_checks.ops.tolerances import FACTORED, NORMWISE
 
 table = Table()
 _COMPLEX = {DType.float32: DType.complex64, DType.float64: DType.complex128}
@@ -45,11 +45,11 @@ def _half_spectra(rank: int) -> Cases:
 def _add_transforms(rank: int, suffix: str) -> None:
     axes = range(-rank, 0)
     signals = tensors(*_LENGTHS[rank], (3, *_LENGTHS[rank][-1]), (0, *_LENGTHS[rank][0]))
-    table.add(f"FFT{suffix}", signals, lambda x: np.fft.fftn(x, axes=axes), NORMWISE)
-    table.add(f"IFFT{suffix}", signals, lambda x: np.fft.ifftn(x, axes=axes), NORMWISE)
-    table.add(f"RFFT{suffix}", _real_signals(rank), lambda x, n: np.fft.rfftn(x, n.tolist(), axes), NORMWISE)
+    table.add(f"FFT{suffix}", signals, lambda x: np.fft.fftn(x, axes=axes), FACTORED)
+    table.add(f"IFFT{suffix}", signals, lambda x: np.fft.ifftn(x, axes=axes), FACTORED)
+    table.add(f"RFFT{suffix}", _real_signals(rank), lambda x, n: np.fft.rfftn(x, n.tolist(), axes), FACTORED)
     table.add(
-        f"IRFFT{suffix}", _half_spectra(rank), lambda x, n: np.fft.irfftn(x, n.tolist(), axes), NORMWISE
+        f"IRFFT{suffix}", _half_spectra(rank), lambda x, n: np.fft.irfftn(x, n.tolist(), axes), FACTORED
     )
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tfconform.binding import Array, DType
-from tfconform_checks.ops.cases import Case, Cases, Draw, case, int64
+from tfconform_checks.ops.cases import Attrs, Case, Cases, Draw, case, int64
 from tfconform_checks.ops.entries import Reference, Table
-from tfconform_checks.ops.table._patterns import flags
+from tfconform_checks.ops.table._patterns import flags, with_attrs
 from tfconform_checks.ops.tolerances import IN_SINGLE, NORMWISE
 
-table = Table(wrt=(0,))
+table = Table(open_shapes="NonMaxSuppression.*", wrt=(0,))
 # Takes the sizes of one axis, before and after, and the attributes. Gives a matrix of shape (after, before).
 Weights = Callable[..., Array]
 
@@ -55,9 +55,12 @@ def _cubic(before: int, after: int, **attrs: bool) -> Any:
     return weights / weights.sum(1, keepdims=True)
 
 
-def _area(before: int, after: int) -> Any:
-    edges, pixels = np.arange(after + 1)[:, None] * before / after, np.arange(before)
-    return np.maximum(np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels), 0) * after / before
+def _area(before: int, after: int, align_corners: bool = False) -> Any:
+    """Beyond the image, its last pixel repeats."""
+    width = _sources(before, after, align_corners)[1]
+    edges, pixels = np.arange(after + 1)[:, None] * width, np.arange(before)
+    ends = np.append(pixels[1:], np.inf)
+    return np.maximum(np.minimum(edges[1:], ends) - np.maximum(edges[:-1], pixels), 0) / width
 
 
 def _resample(x: Array, rows: Array, columns: Array) -> Any:
@@ -103,32 +106,46 @@ def _nearest_backward(d: Draw) -> Iterator[Case]:
 
 table.add("ResizeBilinear", _resizings(), _resize(_linear), IN_SINGLE)
 table.add("ResizeBicubic", _resizings(binary=True), _resize(_cubic), IN_SINGLE)
-table.add("ResizeArea", _resizings(grids=({},)), _resize(_area), IN_SINGLE)
+table.add("ResizeArea", _resizings(grids=_GRIDS[:2]), _resize(_area), IN_SINGLE)
 table.add("ResizeNearestNeighbor", _resizings(), _resize(_nearest))
 table.add("ResizeBilinearGrad", _backward(_resizings()), _resize_gradient(_linear), IN_SINGLE)
 table.add("ResizeBicubicGrad", _backward(_resizings(binary=True)), _resize_gradient(_cubic), IN_SINGLE)
 table.add("ResizeNearestNeighborGrad", _nearest_backward, _resize_gradient(_nearest))
 
-_MOVE = ((2.0, 1.5), (0.25, -0.25))
+_MOVE, _MOVED = ((2.0, 0.5), (0.25, -0.25)), (6, 3)
+_FILTERS: tuple[Attrs, ...] = (
+    {},
+    {"kernel_type": "triangle"},
+    {"kernel_type": "triangle", "antialias": False},
+)
 
 
-def _triangles(before: Any, after: Any, scales: Array, shifts: Array) -> Iterator[Array]:
+def _filters(
+    before: Any,
+    after: Any,
+    scales: Array,
+    shifts: Array,
+    kernel_type: str = "lanczos3",
+    antialias: bool = True,
+) -> Iterator[Array]:
     for axis in (0, 1):
-        weights = _tent((np.arange(after[axis]) + 0.5 - shifts[axis]) / scales[axis] - 0.5, before[axis])
+        sources = (np.arange(after[axis]) + 0.5 - shifts[axis]) / scales[axis] - 0.5
+        t = np.abs(sources[:, None] - np.arange(before[axis])) * (min(scales[axis], 1) if antialias else 1)
+        weights = np.maximum(1 - t, 0) if kernel_type == "triangle" else np.sinc(t) * np.sinc(t / 3) * (t < 3)
         yield weights / weights.sum(1, keepdims=True)
 
 
 table.add(
     "ScaleAndTranslate",
-    lambda d: [case(d(2, 3, 4, 2), (6, 5), *_MOVE, kernel_type="triangle")],
-    lambda x, size, *move, kernel_type: _resample(x, *_triangles(x.shape[1:], size, *move)),
+    with_attrs(lambda d: [case(d(2, 3, 7, 2), _MOVED, *_MOVE)], *_FILTERS),
+    lambda x, size, *move, **attrs: _resample(x, *_filters(x.shape[1:], size, *move, **attrs)),
     IN_SINGLE,
 )
 table.add(
     "ScaleAndTranslateGrad",
-    lambda d: [case(d(2, 6, 5, 2), d(2, 3, 4, 2), *_MOVE, kernel_type="triangle")],
-    lambda dy, x, *move, kernel_type: _resample(
-        dy, *(w.T for w in _triangles(x.shape[1:], dy.shape[1:], *move))
+    with_attrs(lambda d: [case(d(2, *_MOVED, 2), d(2, 3, 7, 2), *_MOVE)], *_FILTERS),
+    lambda dy, x, *move, **attrs: _resample(
+        dy, *(w.T for w in _filters(x.shape[1:], _MOVED, *move, **attrs))
     ),
     IN_SINGLE,
 )
@@ -166,17 +183,17 @@ def _crop(
     return np.array(crops) + extrapolation_value
 
 
-@table.reference(
-    "CropAndResizeGradImage",
-    lambda d: [
-        case(d.other(DType.float32).eighths(2, 3, 4, 2), _CROPS, _CROPPED_IMAGES, (2, 5, 4, 2), T=d.dtype)
-    ],
-    IN_SINGLE,
-)
-def _crop_gradient(dy: Array, boxes: Array, chosen: Array, shape: Array) -> Array:
+def _crop_gradients(d: Draw) -> Iterator[Case]:
+    dy = d.other(DType.float32).eighths(2, 3, 4, 2)
+    for method in ("bilinear", "nearest"):
+        yield case(dy, _CROPS, _CROPPED_IMAGES, (2, 5, 4, 2), T=d.dtype, method=method)
+
+
+@table.reference("CropAndResizeGradImage", _crop_gradients, IN_SINGLE)
+def _crop_gradient(dy: Array, boxes: Array, chosen: Array, shape: Array, method: str) -> Array:
     dx = np.zeros(shape)
     for crop, box, image in zip(dy, boxes, chosen, strict=True):
-        dx[image] += _resample(crop, *(w.T for w in _crop_weights(box, shape[1:], crop.shape, "bilinear")))
+        dx[image] += _resample(crop, *(w.T for w in _crop_weights(box, shape[1:], crop.shape, method)))
     return dx
 
 
@@ -185,24 +202,25 @@ table.add(
     lambda d: [case(d.other(DType.float32)(2, 3, 4, 2), d(2, 5, 4, 2), _CROPS, _CROPPED_IMAGES)],
 )
 
-_SHIFT = ((1.0, 0.0, 1.0, 0.0, 1.0, -1.0, 0.0, 0.0),)
+_SHIFT = ((1.0, 0.0, 2.0, 0.0, 1.0, -1.0, 0.0, 0.0),)
+_FILL_MODES = {"CONSTANT": "constant", "REFLECT": "symmetric", "WRAP": "wrap", "NEAREST": "edge"}
 
 
-def _shifted(x: Array, _: Array, size: Array, fill: Any = 0, *, interpolation: str) -> Array:
-    """What `_SHIFT` does: each pixel comes from one to its right and one above."""
-    padded = np.pad(x, ((0, 0), (1, 0), (0, 1), (0, 0)), constant_values=fill)
-    return padded[:, : size[0], 1 : size[1] + 1]
-
-
-for version, fill in (("V2", ()), ("V3", (3.0,))):
-    table.add(
-        f"ImageProjectiveTransform{version}",
-        lambda d, fill=fill: [  # type: ignore[misc]
-            case(d(2, 4, 5, 2), _SHIFT, (3, 5), *fill, interpolation=kind) for kind in ("NEAREST", "BILINEAR")
-        ],
-        _shifted,
-        IN_SINGLE,
+def _shifts(*fill: float) -> Cases:
+    choices = [{"interpolation": "NEAREST", "fill_mode": mode} for mode in _FILL_MODES]
+    return with_attrs(
+        lambda d: [case(d(2, 4, 5, 2), _SHIFT, (3, 5), *fill)], {"interpolation": "BILINEAR"}, *choices
     )
+
+
+@table.reference("ImageProjectiveTransformV3", _shifts(3.0), IN_SINGLE)
+@table.reference("ImageProjectiveTransformV2", _shifts(), IN_SINGLE)
+def _shifted(x: Array, _: Array, size: Array, fill: Any = 0, fill_mode: str = "CONSTANT", **__: str) -> Any:
+    """What `_SHIFT` does: each pixel comes from two to its right and one above."""
+    options: Any = {"mode": _FILL_MODES[fill_mode]} if fill_mode != "CONSTANT" else {"constant_values": fill}
+    return np.pad(x, ((0, 0), (1, 0), (0, 2), (0, 0)), **options)[:, : size[0], 2 : size[1] + 2]
+
+
 table.add(
     "ExtractGlimpse ExtractGlimpseV2", lambda d: [case(d(2, 5, 6, 3), (3, 2), ((0.0, 0.0), (0.5, -0.5)))]
 )

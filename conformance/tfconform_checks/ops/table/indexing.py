@@ -12,13 +12,18 @@ from tfconform_checks.ops.dtypes import limits, widen, zeros
 from tfconform_checks.ops.entries import Reference, Table
 from tfconform_checks.ops.tolerances import ELEMENTARY, SUM, WEIGHTED_SUM
 
-table = Table()
+table = Table(open_shapes="DynamicPartition|Segment.*|SparseSegment(Sum|Mean|SqrtN)(GradV2)?")
 Values = Callable[..., Array]  # takes a Draw, then a shape
 
 
 def _out_of_range(each: Case) -> Case:
     """A GPU reads zeros there, and writes nothing."""
     return each.refused("out of range", Expect.REFUSAL_OR_GPU_RESULT)
+
+
+def _with_a_spare_row(x: Array) -> Array:
+    """For the index just out of range to read zeros from, or to write to."""
+    return np.concatenate([x, zeros((1, *x.shape[1:]), x)])
 
 
 def _gathers(d: Draw) -> Iterator[Case]:
@@ -46,7 +51,7 @@ def _gather(x: Array, indices: Array, axis: Any = 0, batch_dims: int = 0) -> Arr
     if batch_dims:
         return np.stack([_gather(*pair, axis - 1, batch_dims - 1) for pair in zip(x, indices, strict=True)])
     if axis == 0:
-        x = np.concatenate([x, zeros((1, *x.shape[1:]), x)])
+        x = _with_a_spare_row(x)
     return np.asarray(np.take(x, indices, int(axis)))
 
 
@@ -61,9 +66,12 @@ def _gathers_nd(d: Draw) -> Iterator[Case]:
     yield case(d(19, 17), d.indices(17, 67, 2))
     yield case(d(3, 4), d.indices(3, 0, 1)).at("empty")
     yield case(d(3, 4), ((3, 1),)).refused("out of range")
+    yield case(d(3, 4), ((3, 1), (2, 0)), bad_indices_policy="IGNORE").at("ignored indices")
 
 
-table.add("GatherNd", _gathers_nd, lambda x, indices: x[_places(indices)])
+@table.reference("GatherNd", _gathers_nd)
+def _gather_nd(x: Array, indices: Array, **_: str) -> Any:
+    return _with_a_spare_row(x)[_places(indices)]
 
 
 def _scatters(values: Values = Draw.addends, *, repeats: bool = True) -> Cases:
@@ -75,15 +83,18 @@ def _scatters(values: Values = Draw.addends, *, repeats: bool = True) -> Cases:
         yield case(values(d, 7, 67), rows[:, None], values(d, 5, 67))
         yield case(values(d, 3), d.indices(3, 0, 1), values(d, 0)).at("empty")
         yield case(values(d, 3), ((3,),), values(d, 1)).refused("out of range")
+        yield case(values(d, 3), ((3,), (1,)), values(d, 2), bad_indices_policy="IGNORE").at(
+            "ignored indices"
+        )
 
     return cases
 
 
 def _scatter(operation: Any) -> Reference:
-    def scatter(x: Array, indices: Array, updates: Array) -> Array:
-        result = x.copy()
+    def scatter(x: Array, indices: Array, updates: Array, **_: str) -> Array:
+        result = _with_a_spare_row(x)
         operation.at(result, _places(indices), updates)
-        return result
+        return result[:-1]
 
     return scatter
 
@@ -97,16 +108,16 @@ table.add(
     lambda d: [
         c._replace(inputs=(*c.inputs[1:], np.array(c.inputs[0].shape, np.int32))) for c in _scatters()(d)
     ],
-    lambda indices, updates, shape: _scatter(np.add)(zeros(shape, updates), indices, updates),
+    lambda indices, updates, shape, **_: _scatter(np.add)(zeros(shape, updates), indices, updates),
     SUM,
 )
 
 
 @table.reference("TensorScatterUpdate", _scatters(repeats=False))
-def _update(x: Array, indices: Array, updates: Array) -> Array:
-    result = x.copy()
+def _update(x: Array, indices: Array, updates: Array, **_: str) -> Array:
+    result = _with_a_spare_row(x)
     result[_places(indices)] = updates
-    return result
+    return result[:-1]
 
 
 def _rows(d: Draw) -> Iterator[Case]:
@@ -115,18 +126,20 @@ def _rows(d: Draw) -> Iterator[Case]:
 
 
 _NOT_NUMBERS = (DType.bool, DType.string)
-table.add("InplaceUpdate", _rows, lambda x, rows, values: _update(x, rows[:, None], values))
+table.add("InplaceUpdate", _rows, lambda x, rows, values: _update(x, rows[:, None], values), in_place=True)
 table.add(
     "InplaceAdd",
     _rows,
     lambda x, rows, values: _update(x, rows[:, None], x[rows] + values),
     may_lack=_NOT_NUMBERS,
+    in_place=True,
 )
 table.add(
     "InplaceSub",
     _rows,
     lambda x, rows, values: _update(x, rows[:, None], x[rows] - values),
     may_lack=_NOT_NUMBERS,
+    in_place=True,
 )
 table.add(
     "DynamicPartition",

@@ -150,6 +150,10 @@ def _orthonormal(name: str, q: Array) -> tuple[str, Any, Any]:
     return f"adjoint({name}) @ {name}", _adjoint(q) @ q, _identity_like(q)
 
 
+def _left_out(vectors: Array) -> tuple[str, Any, Any]:
+    return "whether the vectors were left out", vectors.ndim < 2, True
+
+
 def _qr(outputs: list[Array], a: Array, full_matrices: bool = False) -> Evidence:
     q, r = outputs
     yield "the shape of q", q.shape[-2:], (a.shape[-2], a.shape[-2] if full_matrices else min(a.shape[-2:]))
@@ -171,6 +175,8 @@ def _svd(outputs: list[Array], a: Array, compute_uv: bool = True, full_matrices:
         yield "u @ diag(s) @ adjoint(v)", u[..., :rank] * s[..., None, :] @ _adjoint(v[..., :rank]), a
         yield _orthonormal("u", u)
         yield _orthonormal("v", v)
+    else:
+        yield _left_out(u)
 
 
 def _lu(outputs: list[Array], a: Array) -> Evidence:
@@ -186,6 +192,8 @@ def _hermitian_eigen(outputs: list[Array], a: Array, compute_v: bool = True) -> 
     if compute_v:
         yield "a @ v", a @ v, v * values[..., None, :]
         yield _orthonormal("v", v)
+    else:
+        yield _left_out(v)
 
 
 def _eigen(outputs: list[Array], a: Array, compute_v: bool = True) -> Evidence:
@@ -199,6 +207,8 @@ def _eigen(outputs: list[Array], a: Array, compute_v: bool = True) -> Evidence:
     if compute_v:
         yield "a @ v", a @ v, v * values[..., None, :]
         yield "the norms of the eigenvectors", np.linalg.norm(v, axis=-2), np.ones(values.shape)
+    else:
+        yield _left_out(v)
 
 
 def _eigen_cases(d: Draw) -> Any:

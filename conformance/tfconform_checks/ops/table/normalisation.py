@@ -15,7 +15,7 @@ from tfconform_checks.ops.table._patterns import joined, tensors, with_attrs
 from tfconform_checks.ops.table._windows import channels_first, channels_last_or_first
 from tfconform_checks.ops.tolerances import AMPLIFIED, IN_SINGLE, NORMWISE, SUM
 
-table = Table()
+table = Table(open_shapes="CTC.*Decoder|FusedBatchNormV3")
 _BIASED = ((2, 3), (2, 2, 3), (2, 3, 2, 19), (0, 3))
 _DEFAULT_EPSILON = float(np.float32(1e-4))
 
@@ -173,6 +173,7 @@ def _batch_gradients(*, has_workspace: bool) -> Cases:
     return cases
 
 
+@channels_last_or_first(0, 1)
 def _batch_norm_gradient(
     dy: Array,
     x: Array,
@@ -196,41 +197,42 @@ for version, count in (("", 5), ("V2", 5), ("V3", 6)):
         differentiable_outputs=1,
         wrt=(0, 1, 2),
     )
-    backward = _batch_gradients(has_workspace=count == 6)
+    backward = _also_channels_first(_batch_gradients(has_workspace=count == 6), 0, 0, 1)
     table.add(f"FusedBatchNormGrad{version}", backward, _batch_norm_gradient, NORMWISE, cpu_only=True)
 
 
 def _transcripts(d: Draw) -> Iterator[Case]:
-    places = int64(((0, 0), (0, 1), (1, 0), (1, 1)))
-    yield from (
-        case(d(4, 2, 3), places, (0, 1, 1, 1), (4, 3), **attrs)
-        for attrs in ({}, {"preprocess_collapse_repeated": True})
-    )
+    places, labels = int64(((0, 0), (0, 1), (1, 0), (1, 1))), (0, 1, 1, 1)
+    for attrs in ({}, {"preprocess_collapse_repeated": True}, {"ctc_merge_repeated": False}):
+        yield case(d(4, 2, 3), places, labels, (4, 3), **attrs)
+    yield case(d(4, 2, 3), places, labels, (4, 1), ignore_longer_outputs_than_inputs=True)
 
 
-def _collapsed(path: Any, blank: int = -1) -> list[int]:
-    return [label for label, _ in itertools.groupby(path) if label != blank]
+def _merged(labels: Any) -> list[int]:
+    return [label for label, _ in itertools.groupby(labels)]
 
 
 @table.reference("CTCLoss", lambda d: [each.at("full precision") for each in _transcripts(d)], NORMWISE)
 @table.reference("CTCLoss", _transcripts, IN_SINGLE, differentiable_outputs=1)
 def _ctc_loss(
-    logits: Array, places: Array, labels: Array, lengths: Array, preprocess_collapse_repeated: bool = False
+    logits: Array, places: Array, labels: Array, lengths: Array, **attrs: bool
 ) -> tuple[Array, Array]:
-    """By the definition: a sum over every path that collapses to the labels."""
+    """By the definition: a sum over every path that spells the labels. The last class is the blank."""
     chances, classes = np.exp(log_softmax(logits)), logits.shape[-1]
+
+    def spelling(path: tuple[int, ...]) -> list[int]:
+        return [
+            c for c in (_merged(path) if attrs.get("ctc_merge_repeated", True) else path) if c < classes - 1
+        ]
+
     loss, gradient = np.zeros(len(lengths)), np.zeros(logits.shape)
     for item, length in enumerate(lengths):
         wanted = labels[places[:, 0] == item].tolist()
-        wanted = _collapsed(wanted) if preprocess_collapse_repeated else wanted
-        paths = np.array(
-            [path for path in np.ndindex(*[classes] * length) if _collapsed(path, classes - 1) == wanted]
-        )
-        weights = chances[np.arange(length), item, paths].prod(1)
-        loss[item] = -np.log(weights.sum())
-        gradient[:length, item] = (
-            chances[:length, item] - np.tensordot(weights, np.eye(classes)[paths], 1) / weights.sum()
-        )
+        wanted = _merged(wanted) if attrs.get("preprocess_collapse_repeated") else wanted
+        if paths := [path for path in np.ndindex(*[classes] * length) if spelling(path) == wanted]:
+            weights = chances[np.arange(length), item, paths].prod(1)
+            visits = np.tensordot(weights / weights.sum(), np.eye(classes)[paths], 1)
+            loss[item], gradient[:length, item] = -np.log(weights.sum()), chances[:length, item] - visits
     return loss, gradient
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfconform.binding import Array
-from tfconform_checks.ops.cases import Case, Cases, Draw, case, int64
+from tfconform_checks.ops.cases import Attrs, Case, Cases, Draw, case, int64
 from tfconform_checks.ops.dtypes import widen
 from tfconform_checks.ops.entries import Properties, Reference, Table
 from tfconform_checks.ops.table._patterns import flags, joined, tensors, with_attrs
@@ -114,10 +114,10 @@ def _forward_too(last: Callable[[Window], tuple[int, ...]]) -> Inputs:
     return inputs
 
 
-def _with_places(d: Draw, window: Window) -> tuple[Any, ...]:
-    x = _untied(d, window)
-    places = window.patches(np.arange(x.size).reshape(x.shape) % x[0].size)
-    return x, d.eighths(*window.output_shape()), int64((_is_maximum(widen(x), window) * places).sum(-2))
+def _with_places(d: Draw) -> Iterator[Case]:
+    for each in with_attrs(_pools(_PLANAR[:5], _BACKWARD), *flags("include_batch_in_index"))(d):
+        x, _, dy = each.inputs
+        yield each.with_arrays([x, dy, int64(_maximum_and_place(widen(x), **each.attrs)[1])])
 
 
 def _window_as_inputs(pattern: Cases) -> Cases:
@@ -133,9 +133,16 @@ def _taking_the_window(reference: Reference) -> Reference:
     return lambda *xs, **attrs: reference(*xs[:-2], ksize=xs[-2].tolist(), strides=xs[-1].tolist(), **attrs)
 
 
-def _explicitly_padded(d: Draw) -> Iterator[Case]:
-    attrs = {"ksize": [1, 3, 2, 1], "strides": [1, 2, 1, 1], "explicit_paddings": [0, 0, 1, 2, 0, 1, 0, 0]}
-    yield case(d(1, 4, 3, 2), padding="EXPLICIT", **attrs).at("explicit padding").optional()
+def _explicitly_padded(inputs: Inputs) -> Cases:
+    attrs: Attrs = {
+        "strides": [1, 2, 1, 1],
+        "padding": "EXPLICIT",
+        "explicit_paddings": [0, 0, 1, 2, 0, 1, 0, 0],
+    }
+    window = Window((1, 4, 3, 2), (3, 2), **attrs)
+    return lambda d: [
+        case(*inputs(d, window), ksize=[1, 3, 2, 1], **attrs).at("explicit padding").optional("supported")
+    ]
 
 
 def _addends(d: Draw, window: Window) -> tuple[Any, ...]:
@@ -152,7 +159,7 @@ def _shape_and_gradient(d: Draw, window: Window) -> tuple[Any, ...]:
 
 def _second_order(pools: tuple[Pool, ...]) -> Cases:
     """Where the output has the input's shape, a kernel can reuse the buffer of the incoming gradient."""
-    pattern = _pools(pools, _forward_too(lambda window: window.shape))
+    pattern = _pools(pools, _forward_too(lambda window: window.shape), (0, 1, 2))
     return lambda d: [
         c.at("reused buffer") if c.inputs[0].shape == c.inputs[1].shape else c for c in pattern(d)
     ]
@@ -167,12 +174,13 @@ for suffix, pools in (("", _PLANAR), ("3D", _SOLID)):
     )
     table.add(f"MaxPool{suffix}Grad", _pools(pools, _BACKWARD, (0, 1, 2)), _maximum_gradient)
     table.add(f"MaxPool{suffix}GradGrad", _second_order(pools), _at_maximum)
-table.add("MaxPool", joined(_pools(_PLANAR, _image, (0,)), _explicitly_padded), _maximum)
+table.add("MaxPool", joined(_pools(_PLANAR, _image, (0,)), _explicitly_padded(_image)), _maximum)
+table.add("MaxPoolGrad", _explicitly_padded(_BACKWARD), _maximum_gradient)
 table.add("MaxPool3D", _pools(_SOLID, _image, (0,)), _maximum)
-table.add("MaxPoolV2", _window_as_inputs(_pools(_PLANAR, _image)), _taking_the_window(_maximum))
+table.add("MaxPoolV2", _window_as_inputs(_pools(_PLANAR, _image, (0,))), _taking_the_window(_maximum))
 table.add(
     "MaxPoolGradV2",
-    _window_as_inputs(_pools(_PLANAR, _BACKWARD)),
+    _window_as_inputs(_pools(_PLANAR, _BACKWARD, (0, 1, 2))),
     _taking_the_window(_maximum_gradient),
 )
 table.add("MaxPoolGradGradV2", _window_as_inputs(_second_order(_PLANAR)), _taking_the_window(_at_maximum))
@@ -183,8 +191,8 @@ table.add(
 )
 table.add(
     "MaxPoolGradWithArgmax",
-    _pools(_PLANAR[:5], _with_places),
-    lambda x, dy, _, **attrs: _maximum_gradient(x, None, dy, **attrs),
+    _with_places,
+    lambda x, dy, _, include_batch_in_index=False, **attrs: _maximum_gradient(x, None, dy, **attrs),
 )
 
 

@@ -41,7 +41,7 @@ def _products(first_flag: str, second_flag: str, *batches: Shapes) -> Cases:
     return cases
 
 
-def _matrix_product(
+def matrix_product(
     a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False, **_: bool
 ) -> Any:
     return (a.mT if transpose_a else a) @ (b.mT if transpose_b else b)
@@ -53,7 +53,7 @@ def _batch_product(a: Array, b: Array, adj_x: bool = False, adj_y: bool = False)
 
 _PLAIN = _products("transpose_a", "transpose_b", ((), ()))
 _BROADCAST = _products("adj_x", "adj_y", ((2,), (2,)), ((), ()), ((3,), ()), ((2, 1), (3,)))
-table.add("MatMul", _PLAIN, _matrix_product, SUM)
+table.add("MatMul", _PLAIN, matrix_product, SUM)
 table.add("BatchMatMul", _products("adj_x", "adj_y", ((2,), (2,)), ((2, 3), (2, 3))), _batch_product, SUM)
 table.add("BatchMatMulV2", _BROADCAST, _batch_product, SUM)
 table.add("BatchMatMulV3", lambda d: with_attrs(_BROADCAST, {"Tout": d.dtype})(d), _batch_product, SUM)
@@ -63,8 +63,9 @@ table.add(
         lambda d: [each for each in _PLAIN(d) if not each.corner and each.size < 2000],
         {},
         {"a_is_sparse": True},
+        {"b_is_sparse": True},
     ),
-    _matrix_product,
+    matrix_product,
     SUM,
 )
 

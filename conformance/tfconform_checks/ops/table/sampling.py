@@ -10,7 +10,7 @@ from tfconform.binding import Array, DType
 from tfconform_checks.ops.cases import Cases, case, int64
 from tfconform_checks.ops.entries import Properties, Table
 
-table = Table(wrt=())
+table = Table(open_shapes="ComputeAccidentalHits", wrt=())
 Evidence = Iterator[tuple[str, Any, Any]]
 
 _SHAPE, _SEED = (61, 67), (7, 11)

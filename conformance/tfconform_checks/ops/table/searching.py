@@ -11,7 +11,7 @@ from tfconform_checks.ops.entries import Reference, Table
 from tfconform_checks.ops.table._patterns import flags
 from tfconform_checks.ops.tolerances import NORMWISE, SUM
 
-table = Table()
+table = Table(open_shapes="Where|Unique.*|ListDiff|RaggedBincount")
 
 
 def _few(d: Draw, *shape: int) -> Array:

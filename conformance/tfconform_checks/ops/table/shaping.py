@@ -12,7 +12,7 @@ from tfconform_checks.ops.entries import Table
 from tfconform_checks.ops.table._patterns import joined, tensors, with_attrs
 from tfconform_checks.ops.tolerances import NORMWISE
 
-table = Table()
+table = Table(open_shapes="BroadcastGradientArgs|PlaceholderWithDefault|Range")
 ANY = tensors((2, 3), (), (0, 3))
 SIZED = joined(ANY, tensors((2, 1, 4), out_type=DType.int64))
 

@@ -12,7 +12,7 @@ from tfconform_checks.ops.entries import Reference, Table
 from tfconform_checks.ops.table._patterns import flags
 from tfconform_checks.ops.tolerances import AMPLIFIED, ARITHMETIC, FEW_STEPS, SUM
 
-table = Table()
+table = Table(open_shapes=".*")
 Sparse = tuple[Array, Array, Array]
 
 _SHAPE = int64((4, 5))
@@ -77,8 +77,11 @@ def _beside_dense(d: Draw) -> list[Case]:
 
 table.add(
     "SparseToDense",
-    lambda d: [case(_PLACES[0], _SHAPE, d(*shape), d()) for shape in ((6,), ())],
-    lambda places, shape, values, default: _dense(places, values, shape, default),
+    lambda d: [
+        *(case(_PLACES[0], _SHAPE, d(*shape), d()) for shape in ((6,), ())),
+        case(_PLACES[0][::-1], _SHAPE, d(6), d(), validate_indices=False),
+    ],
+    lambda places, shape, values, default, **_: _dense(places, values, shape, default),
 )
 table.add("SparseAdd", _with_threshold, _union(np.add))
 table.add("SparseSparseMaximum", _pair, lambda *inputs: _union(np.maximum)(*inputs)[:2])

@@ -1,6 +1,7 @@
 """Text."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,9 +12,9 @@ from tfconform.binding.tensor import as_array
 from tfconform_checks.ops.cases import Attrs, Case, Cases, Draw, case, int64
 from tfconform_checks.ops.entries import Reference, Table
 
-table = Table()
+table = Table(open_shapes="StringSplit.*|StringNGrams|UnicodeDecode.*|Fingerprint")
 TEXT = as_array(
-    (("  Tensor Flow\t", "", "a,b,,c"), ("Grüße, 世界 😀", "abab", "longer than the inline storage"))
+    (("  Tensor Flow\t", "", "a,b,,c"), ("GrÜße, é 世界 😀", "abab", "longer than the inline storage"))
 )
 _LINES = TEXT.ravel()
 
@@ -142,19 +143,18 @@ table.add(
 
 
 def _numbers_as_text(d: Draw) -> Iterator[Case]:
-    if d.is_integer:
-        yield from (case(d(5), **attrs) for attrs in ({}, {"width": 6, "fill": "0"}))
+    choices: list[Attrs] = [{}, {"width": 6, "fill": "0"}] if d.is_integer else []
     if d.is_float:
-        yield from (case(d(5), **attrs) for attrs in ({"precision": 7}, {"precision": 3, "scientific": True}))
+        choices = [{"precision": 3, **more} for more in ({}, {"scientific": True}, {"shortest": True})]
+        choices.append({"precision": 2, "width": 7, "fill": "0"})
+    return (case(d(5), **attrs) for attrs in choices)
 
 
 @table.reference("AsString", _numbers_as_text)
 @each
-def _as_string(
-    number: Any, width: Any = "", fill: str = "", precision: int = -1, scientific: bool = False
-) -> bytes:
-    kind = "d" if precision < 0 else f".{precision}{'e' if scientific else 'f'}"
-    return format(number, f"{fill}{width}{kind}").encode()
+def _as_string(number: Any, width: Any = "", fill: str = "", precision: int = -1, **style: bool) -> bytes:
+    kind = "e" if "scientific" in style else "g" if "shortest" in style else "f"
+    return format(number, f"{fill}{width}{'d' if precision < 0 else f'.{precision}{kind}'}").encode()
 
 
 def _texts_of_numbers(d: Draw) -> Iterator[Case]:
@@ -172,42 +172,76 @@ def _texts_of_numbers(d: Draw) -> Iterator[Case]:
 table.add("StringToNumber", _texts_of_numbers, each(float))
 table.add(
     "StringFormat",
-    lambda _: [case([7, (1, 2)], template="%s and %s")],
-    lambda values, template: (template % tuple(values)).encode(),
+    lambda _: [case([7, (1, 2, 3)], template="{} and {}", placeholder="{}", summarize=1)],
+    lambda *_, **__: b"7 and [1 ... 3]",
+)
+
+_DAMAGED = as_array((b"a\xffb\x01", b"\xe4\xb8\x96"))
+_REPAIRS: tuple[Attrs, ...] = (
+    {},
+    {"errors": "ignore"},
+    {"replacement_char": 63},
+    {"replace_control_characters": True},
 )
 
 
-def _code_points(lines: Array, input_encoding: str) -> tuple[Array, Array, Array]:
-    texts = [line.decode(input_encoding) for line in lines]
-    offsets = [len(text[:at].encode(input_encoding)) for text in texts for at in range(len(text))]
-    return np.cumsum([0, *map(len, texts)]), int64([*map(ord, "".join(texts))]), int64(offsets)
+def _decoded(
+    data: bytes, input_encoding: str, errors: str = "replace", **attrs: Any
+) -> list[tuple[str, int]]:
+    """Each character, with its offset in the bytes."""
+    characters, offset = [], 0
+    for character in data.decode(input_encoding, "surrogateescape"):
+        is_bad = "\udc80" <= character <= "\udcff" or (
+            character < " " and "replace_control_characters" in attrs
+        )
+        if not (is_bad and errors == "ignore"):
+            characters.append((chr(attrs.get("replacement_char", 0xFFFD)) if is_bad else character, offset))
+        offset += len(character.encode(input_encoding, "surrogateescape"))
+    return characters
 
 
-def _decodings(d: Draw) -> list[Case]:
-    return [case(_LINES, input_encoding="UTF-8", Tsplits=d.dtype)]
+def _decodings(d: Draw) -> Iterator[Case]:
+    yield case(_LINES, input_encoding="UTF-8", Tsplits=d.dtype)
+    yield from (case(_DAMAGED, input_encoding="UTF-8", Tsplits=d.dtype, **attrs) for attrs in _REPAIRS)
+
+
+@table.reference("UnicodeDecodeWithOffsets", _decodings)
+def _code_points(lines: Array, **attrs: Any) -> tuple[Array, Array, Array]:
+    rows = [_decoded(line, **attrs) for line in lines]
+    points, offsets = int64([(ord(character), offset) for row in rows for character, offset in row]).T
+    return np.cumsum([0, *map(len, rows)]), points, offsets
+
+
+def _transcodings(_: Draw) -> Iterator[Case]:
+    yield case(TEXT, input_encoding="UTF-8", output_encoding="UTF-16-BE")
+    yield from (
+        case(_DAMAGED, input_encoding="UTF-8", output_encoding="UTF-32-BE", **attrs) for attrs in _REPAIRS
+    )
+
+
+@table.reference("UnicodeTranscode", _transcodings)
+@each
+def _transcode(data: bytes, output_encoding: str, **attrs: Any) -> bytes:
+    return "".join(character for character, _ in _decoded(data, **attrs)).encode(output_encoding)
+
+
+def _encodings(d: Draw) -> Iterator[Case]:
+    splits = d.of((0, 1, 1, 4))
+    yield from (
+        case((71, 0xFC, 0x4E16, 0x1F600), splits, output_encoding=name) for name in ("UTF-8", "UTF-16-BE")
+    )
+    invalid = (71, 72, sys.maxunicode + 1, 73)
+    yield case(invalid, splits, output_encoding="UTF-8", replacement_char=63)
+    yield case(invalid, splits, output_encoding="UTF-8", errors="strict").refused("no character")
+
+
+@table.reference("UnicodeEncode", _encodings)
+def _encode(points: Array, splits: Array, output_encoding: str, replacement_char: int = 0xFFFD) -> Array:
+    rows = np.split(np.where(points > sys.maxunicode, replacement_char, points), splits[1:-1])
+    return np.array(["".join(map(chr, row)).encode(output_encoding) for row in rows], object)
 
 
 table.add("UnicodeDecode", _decodings, lambda lines, **attrs: _code_points(lines, **attrs)[:2])
-table.add("UnicodeDecodeWithOffsets", _decodings, _code_points)
-table.add(
-    "UnicodeEncode",
-    lambda d: [
-        case((71, 0xFC, 0x4E16, 0x1F600), d.of((0, 1, 1, 4)), output_encoding=name)
-        for name in ("UTF-8", "UTF-16-BE")
-    ],
-    lambda points, splits, output_encoding: np.array(
-        ["".join(map(chr, row)).encode(output_encoding) for row in np.split(points, splits[1:-1])], object
-    ),
-)
-table.add(
-    "UnicodeTranscode",
-    _text(
-        attrs=tuple(
-            {"input_encoding": "UTF-8", "output_encoding": name} for name in ("UTF-16-BE", "UTF-32-BE")
-        )
-    ),
-    each(lambda s, input_encoding, output_encoding: s.decode(input_encoding).encode(output_encoding)),
-)
 
 # ICU's UScriptCode for Common, Cyrillic, Han and Latin.
 _SCRIPTS = {"1": 0, "я": 8, "世": 17, "a": 25}
