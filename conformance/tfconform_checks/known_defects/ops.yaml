@@ -5,9 +5,9 @@
 - check: "ops.values.eager[CPU-special]"
   keys: "Erf float64: infinities"
   evidence: is nan
-  versions: ">=2.16"
+  versions: ">=2.20"
   reason: >-
-    Erf(float64 [inf, inf, inf, inf]) gives NaN. The function tends to 1, which is what C's erf and TensorFlow's own
+    Erf(float64 [inf] * 16) gives NaN. The function tends to 1, which is what C's erf and TensorFlow's own
     float32 kernel give.
 
 - check: ["ops.values.eager[CPU-convolution]", "ops.values.onednn[convolution]"]
@@ -16,7 +16,7 @@
   reason: >-
     The depthwise gradient kernels accept `dilations` and ignore it. DepthwiseConv2dNativeBackpropInput([1,3,1,1],
     ones[2,1,1,1], ones[1,3,1,1], padding=SAME, dilations=[1,2,1,1]) gives [1, 2, 2], as it does with no dilation.
-    The forward op reads rows i-1 and i+1, so the gradient is [1, 2, 1].
+    A dilated window reads rows i-1 and i+1, so the gradient is [1, 2, 1]. The forward kernel refuses dilations.
 
 - check: "ops.values.onednn[convolution]"
   keys: "DepthwiseConv2dNativeBackprop* *: strides with dilation"
@@ -33,7 +33,7 @@
   sometimes: true
   reason: >-
     Conv2DBackpropFilter(float64 ones[1,2,2,1], [3,3,1,1], ones[1,0,0,1], padding=VALID) returns memory that it never
-    wrote, and so does the depthwise op. The gradient is a sum of no terms, which is zero.
+    wrote (zeros only in a fresh process), and so does the depthwise op. The gradient is a sum of no terms, which is zero.
 
 - check: "ops.values.onednn[convolution]"
   keys: ["Conv2D *: no window fits", "DepthwiseConv2dNative *: no window fits"]
@@ -89,7 +89,7 @@
 - check: ["ops.values.eager[CPU-strings]", "ops.shapes.inference_agrees[strings]"]
   keys: UnicodeDecodeWithOffsets int32
   evidence: int32 expected, got int64
-  versions: "<2.17"
+  versions: "<2.22"
   reason: >-
     UnicodeDecodeWithOffsets(["a"], input_encoding="UTF-8", Tsplits=int32) aborts the process: the kernel writes the
     offsets as Tsplits, and the op declares them int64.
@@ -108,8 +108,22 @@
   versions: "<2.16"
   sometimes: true
   reason: >-
-    With oneDNN, AvgPool([[[[1,2]],[[3,4]]]], ksize=[1,1,1,1], padding=VALID, data_format=NCHW) gives [1,3,2,4]: the
-    output is written channels last. A window of one element must give the input back.
+    With oneDNN, AvgPool of 1 to 8 in shape [1,2,2,2], with a 2 by 2 window, gives [4, 5] as NHWC and then [4, 5] again as
+    NCHW, where the channel means are [2.5, 6.5]. The second call reuses the first one's cached primitive.
+
+- check: "ops.values.eager[CPU-unary]"
+  keys: [Round int32, Round int64]
+  evidence: is 0;
+  versions: ">=2.17,<2.22"
+  reason: Round(int32 [72]) gives 0. An integer rounds to itself, as it does in earlier and later releases.
+
+- check: "ops.values.eager[CPU-indexing]"
+  keys: "GatherNd *: ignored indices"
+  evidence: does not index into
+  versions: "2.17"
+  reason: >-
+    GatherNd(ones[1], [[1]], bad_indices_policy="IGNORE") gives INVALID_ARGUMENT. This release declares the attribute and
+    its kernel does not read it; later ones give 0, as documented.
 
 # Shapes
 

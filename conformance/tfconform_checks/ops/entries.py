@@ -60,7 +60,7 @@ def _array(value: Any) -> Array:
 
 
 class Table:
-    """The ops of one family. `defaults` are fields of `Op`; `open_shapes` matches the ops with that one set."""
+    """The ops of one family. `defaults` are fields of `Op`; ops that match `open_shapes` get `open_shape`."""
 
     def __init__(self, open_shapes: str = "", **defaults: Any) -> None:
         self.ops: list[Op] = []

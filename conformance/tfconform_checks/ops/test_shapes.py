@@ -20,7 +20,8 @@ def test_inference_agrees(
     """The shape inferred for each op, from full, partial or unknown input shapes, fits the shape it gives.
 
     Why: graph optimisers and compilers trust inferred shapes, and turn a wrong one into wrong values or a
-    crash. Given everything but the data, it must leave nothing unknown unless sizes depend on the data. Input that eager mode accepts and inference rejects is listed in the report, and is no failure.
+    crash. Given all but the data, inference must leave nothing unknown, unless sizes depend on the data.
+    Input that eager mode accepts and inference rejects is listed in the report, and is no failure.
 
     Fix: compare the op's shape function (its `SetShapeFn`) with its kernel.
     """

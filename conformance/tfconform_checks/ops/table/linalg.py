@@ -123,6 +123,7 @@ def _tridiagonal_systems(d: Draw) -> Iterator[Case]:
     for shape in ((4,), (1,), (2, 19)):
         diagonals = np.stack([d.within(*ends, *shape) for ends in ((-1, 1), (7, 9), (-1, 1))], -2)
         yield from (case(diagonals, d(*shape, 2), **attrs) for attrs in ({}, {"partial_pivoting": False}))
+    yield case(d.of([[2, 0], [0, 1], [0, 3]]), d(2, 2))  # the first pivot is zero
 
 
 table.add("TridiagonalSolve", _tridiagonal_systems, lambda a, b, **_: _solve(_tridiagonal(a), b), FACTORED)

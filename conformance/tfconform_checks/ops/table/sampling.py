@@ -9,6 +9,7 @@ import numpy as np
 from tfconform.binding import Array, DType
 from tfconform_checks.ops.cases import Cases, case, int64
 from tfconform_checks.ops.entries import Properties, Table
+from tfconform_checks.ops.tolerances import CANCELLING
 
 table = Table(open_shapes="ComputeAccidentalHits", wrt=())
 Evidence = Iterator[tuple[str, Any, Any]]
@@ -71,11 +72,53 @@ _BOUNDS = tuple(map(_constant, (0, 1, -2, 2)))
 _LOGITS, _CHOICES = np.log([[1, 2, 5]]), _distribution(1.5, 0.5, 0, 2)
 
 table.add("StatelessRandomUniformFullIntV2", _calls((3, 67), *_PHILOX), _philox_integers, raw=True)
-table.add(
-    "StatelessRandomUniformV2",
-    lambda d: _calls((3, 67), *_PHILOX)(d) if d.dtype is DType.float32 else [],
-    lambda shape, key, counter, _: philox(key, counter, shape.prod()).reshape(shape) % 2**23 / 2**23,
-)
+
+
+def _fractions(words: Array) -> Any:
+    return words % 2**23 / 2**23
+
+
+def _box_muller(words: Array) -> Any:
+    radius, angle = np.sqrt(-2 * np.log(_fractions(words[::2]))), 2 * np.pi * _fractions(words[1::2])
+    return np.stack([radius * np.sin(angle), radius * np.cos(angle)], 1).ravel()
+
+
+def _from_attributes(count: int, seed: int, seed2: int) -> Array:
+    return philox(np.array([seed], np.uint64), np.array([0, seed2], np.uint64), count)
+
+
+def _from_a_seed(count: int, seed: Array) -> Array:
+    """One block, under a fixed key, scrambles the seed into the key and counter."""
+    key, counter = philox(np.array([0x02461E293EC8F720], np.uint64), seed.astype(np.uint64), 4).view(
+        np.uint64
+    )
+    return _from_attributes(count, key, counter)
+
+
+def _add_stream(name: str, cases: Cases, words: Any, convert: Any) -> None:
+    """Programs rely on a seed to give the same numbers in every build. XLA has streams of its own."""
+    table.add(
+        name,
+        lambda d: [each.at("stream") for each in cases(d) if d.dtype is DType.float32],
+        lambda shape, *inputs, **attrs: convert(words(shape.item(), *inputs, **attrs)),
+        CANCELLING,
+        over="dtype",
+    )
+
+
+for stateful, stateless, convert in (
+    ("RandomUniform", "StatelessRandomUniform", _fractions),
+    ("RandomStandardNormal", "StatelessRandomNormal", _box_muller),
+):
+    _add_stream(stateful, _calls((70,), seed=3, seed2=4), _from_attributes, convert)
+    _add_stream(stateless, _calls((70,), _SEED), _from_a_seed, convert)
+    _add_stream(
+        f"{stateless}V2",
+        _calls((70,), *_PHILOX),
+        lambda count, *state: philox(state[0], state[1], count),
+        convert,
+    )
+
 for names, properties in (
     (("RandomUniform", "StatelessRandomUniform"), _UNIFORM),
     (("RandomStandardNormal", "StatelessRandomNormal"), _NORMAL),
