@@ -1,10 +1,13 @@
 """A report of saved runs: one run's own files, or an overview with a page for each."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +26,7 @@ from tfconform.views.terminal import show_summary, show_verdict
 from tfconform.views.verdict import counted, tally, target_label, verdict
 
 _HEADLINES = 6
+_MAX_READERS = 8
 _WORST_FIRST = {"fail": 1, "incomplete": 2, "pass": 0}  # with their exit statuses
 
 
@@ -45,15 +49,16 @@ def write_collection(paths: Iterable[Path], out: Path) -> int:
         return run.exit_status
 
     saved.sort(key=lambda each: (each.entry.series, _version_order(each.entry.version), each.started))
-    # The newest of every series come before the older ones of any.
-    later: dict[str, int] = {}
-    ranked = []
-    for number, each in reversed(list(enumerate(saved, 1))):
-        later[each.entry.series] = later.get(each.entry.series, -1) + 1
-        ranked.append((later[each.entry.series], number, each))
-    for _, number, each in sorted(ranked)[: max(DETAILED_RUNS, len(later))]:
-        _write_page(each, out, f"runs/{number}-{safe_name(each.entry.version)}")
-    return _write_overview([each.entry for each in saved], [each.entry for *_, each in sorted(ranked)], out)
+    newest_first = _newest_first(saved)
+    for each in newest_first[: max(DETAILED_RUNS, len({each.entry.series for each in saved}))]:
+        _write_page(each, out, f"runs/{saved.index(each) + 1}-{safe_name(each.entry.version)}")
+    return _write_overview([each.entry for each in saved], [each.entry for each in newest_first], out)
+
+
+def _newest_first(saved: list[_Saved]) -> list[_Saved]:
+    """The newest of every series, then the one before it in every series, and so on."""
+    series = [list(runs)[::-1] for _, runs in groupby(saved, lambda each: each.entry.series)]
+    return [each for generation in zip_longest(*series) for each in generation if each]
 
 
 def _write_page(saved: _Saved, out: Path, folder: str) -> None:
@@ -100,14 +105,28 @@ def _read(files: list[Path], out: Path) -> Iterator[_Saved]:
     def load(file: Path) -> Run:
         return _linked_from(out, load_run(file), file.parent)
 
+    if len(files) > DETAILED_RUNS:
+        # Parsing makes no cycles, and looking for them would double its time.
+        with ProcessPoolExecutor(min(os.cpu_count() or 1, _MAX_READERS), initializer=gc.disable) as readers:
+            summaries = list(readers.map(_summary_of, files))
+    else:
+        summaries = list(map(_summary_of, files))
     shards = []
-    for file in files:
-        if is_shard(run := load(file)):
-            shards.append(run)
+    for file, summary in zip(files, summaries, strict=True):
+        if summary:
+            yield _Saved(*summary, partial(load, file))
         else:
-            yield _Saved(_entry(run), run.started, partial(load, file))
+            shards.append(load(file))
     for run in merge_shards(shards):
         yield _Saved(_entry(run), run.started, partial(replace, run))
+
+
+def _summary_of(file: Path) -> tuple[Entry, str] | None:
+    """None for a shard, and for a file whose error is to be raised where the user sees it."""
+    with suppress(UserError):
+        if not is_shard(run := load_run(file)):
+            return _entry(run), run.started
+    return None
 
 
 def _entry(run: Run) -> Entry:

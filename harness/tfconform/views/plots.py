@@ -33,19 +33,21 @@ def plot(title: str, series: Mapping[str, Sequence[float | None]], unit: Callabl
         return round(BOTTOM - share * (BOTTOM - TOP), 1)
 
     present = {name: [value for value in each if value is not None] for name, each in series.items()}
+    names = sorted(series, key=lambda name: present[name][-1], reverse=True)
     lines: list[Line] = []
-    for name in sorted(series, key=lambda name: present[name][-1]):
+    for rank, name in enumerate(names):
         step = (RIGHT - LEFT) / max(len(series[name]) - 1, 1)
         points = [
             None if value is None else (round(LEFT + number * step, 1), height(value))
             for number, value in enumerate(series[name])
         ]
-        label_y = min(height(present[name][-1]), lines[-1].label_y - _LABEL_HEIGHT if lines else BOTTOM)
+        # Beside the line's end, but below the label above it, and with room for those to come.
+        label_y = max(height(present[name][-1]), lines[-1].label_y + _LABEL_HEIGHT if lines else TOP)
+        label_y = min(label_y, BOTTOM - (len(names) - 1 - rank) * _LABEL_HEIGHT)
         lines.append(Line(name, _path(points), _dots(points), label_y))
-    overflow = max(TOP - lines[-1].label_y, 0)
     return Plot(
         title,
-        [line._replace(label_y=line.label_y + overflow) for line in lines],
+        lines,
         [(height(value), unit(value)) for value in sorted({low, high})],
         "; ".join(
             f"{name or title} from {unit(each[0])} to {unit(each[-1])}" for name, each in present.items()

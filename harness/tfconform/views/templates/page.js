@@ -39,7 +39,8 @@ function filter() {
     }
     total += shown;
     count.textContent = isFiltered ? `${shown} of ${items.length} shown` : label;
-    element.hidden = isFiltered && !shown;
+    // The matrix stays, to say that no rows differ.
+    element.hidden = isFiltered && !shown && element.id !== "matrix";
     if (isFiltered) element.open = true;
   }
   form.querySelector("output").value = !isFiltered ? "" : total ? `${total} shown` : "Nothing matches";
