@@ -26,6 +26,7 @@ _UV_SYSTEMS = {"linux": "manylinux_2_28", "windows": "pc-windows-msvc", "macos":
 _NO_SOLUTION = "No solution found"
 # uv also finds no solution when it is the index or this machine that falls short.
 _NOT_THE_REQUIREMENTS = re.compile(r"authentication credentials|403 Forbidden|index lookups were disabled")
+_NO_ROOM = re.compile(r"No space left|not enough space|quota exceeded", re.IGNORECASE)
 # An index that lacks this project says nothing by lacking another.
 _ON_EVERY_INDEX = "numpy"
 _INDEX_NEXT_STEP = "Check your network and `pip config list`."
@@ -117,6 +118,8 @@ def dist_info_text(files: Tree, file_name: str) -> str:
 def try_wheel(interpreter: Path, wheel: Path) -> None:
     """Install a wheel alone. That needs no index, so a failure is the wheel's and not the network's."""
     done = _uv("pip", "install", "--python", str(interpreter), "--no-index", "--no-deps", "--", str(wheel))
+    if _NO_ROOM.search(done.stderr):
+        raise UserError(f"uv cannot write: {_words(done)}", "Free some space, or set TFCONFORM_CACHE.")
     if done.returncode:
         raise Refused(_words(done))
 

@@ -1,7 +1,7 @@
 """From the target's files to an interpreter that has imported TensorFlow, each stage made once."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from tfconform.options import CheckOptions
 from tfconform.targets.model import Target
 from tfconform.targets.tree import Tree
 from tfconform.worker.checking import blocked_by, cannot_run
+from tfconform_checks.python.bytecode import compiling_ahead
 from tfconform_checks.python.installation import Installation, install_wheel
 from tfconform_checks.python.interpreter import Interpreter, Reply
 from tfconform_checks.python.package import Package
@@ -56,8 +57,9 @@ def interpreter(
 
 
 @pytest.fixture(scope="session")
-def first_import(interpreter: Interpreter) -> Reply:
-    return interpreter.run(_import_tensorflow)
+def first_import(installed: Installation, interpreter: Interpreter) -> Reply:
+    with compiling_ahead(installed.python) if installed.wheel else nullcontext():
+        return interpreter.run(_import_tensorflow)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,13 +52,17 @@ def install_wheel(target: Target, files: Tree, folder: Path) -> Installation:
     wheel = files.root.with_name("metadata") / name
     if not wheel.exists():
         _write_metadata_wheel(files, wheel)
+    code = _code_files(target, files)
     try:
-        _install_metadata(python, wheel)
+        with ThreadPoolExecutor(1) as beside:
+            installing = beside.submit(_install_metadata, python, wheel)
+            files.unpack(code)
+            installing.result()
     except environments.Refused as error:
         return Installation(problem=("wheel", f"uv refuses it: {error.reason}"))
     except environments.Unsatisfiable as error:
         return Installation(problem=("requirements", error.reason))
-    _link_code(target, files, next(folder.glob("[Ll]ib/**/site-packages")))
+    _link(files, code, next(folder.glob("[Ll]ib/**/site-packages")))
     return Installation(python, wheel)
 
 
@@ -108,15 +113,17 @@ def _install_metadata(python: Path, wheel: Path) -> None:
         raise
 
 
-def _link_code(target: Target, files: Tree, site: Path) -> None:
+def _code_files(target: Target, files: Tree) -> list[str]:
     headers = f"{target.include}/"
-    names = [
+    return [
         file.name
         for file in files.regular_files
         if not _FOR_THE_INSTALLER.match(file.name)
         and (not file.name.startswith(headers) or file.name.endswith(".py"))
     ]
-    files.unpack(names)
+
+
+def _link(files: Tree, names: list[str], site: Path) -> None:
     for folder in {name.rpartition("/")[0] for name in names}:
         (site / folder).mkdir(parents=True, exist_ok=True)
     for name in names:

@@ -2,6 +2,7 @@
 
 import configparser
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,8 @@ from tfconform.targets.tree import Tree
 
 _IN_THE_PACKAGE = re.compile(r"(.*site-packages/|[^/]+\.data/(?:purelib|platlib)/|)tensorflow/.*\.py")
 _PUBLIC_PACKAGE = re.compile(r"tensorflow/_api/v2/([\w/]+)/__init__\.py")
-_NATIVE_MODULE = re.compile(r"(tensorflow/(?!include/)[\w/]+)(\.[\w-]+)?\.(so|pyd)")
+_NATIVE_SUFFIX = "pyd" if sys.platform == "win32" else "so"  # Windows wheels hold plain DLLs named .so
+_NATIVE_MODULE = re.compile(rf"(tensorflow/(?!include/)[\w/]+)(\.[\w-]+)?\.{_NATIVE_SUFFIX}")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ pytest nor tfconform is installed. This file and the steps must run on Python 3.
 import __future__
 
 import ast
+import gc
 import importlib
 import json
 import os
@@ -48,6 +49,7 @@ def describe(error: BaseException) -> str:
 
 def main() -> None:
     sys.path[:0] = sys.argv[1:]
+    gc.set_threshold(100_000)  # an import makes many objects and little garbage
     # Whatever the target prints or reads must not touch the pipes.
     orders, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
