@@ -28,9 +28,9 @@ def index(suite, tmp_path, private_cache, monkeypatch):
     with serving() as index:
 
         def publish(version, *members, **tags):
-            wheel = make_wheel(
-                tmp_path, dict.fromkeys(members, ""), name="tf_nightly", version=version, **tags
-            )
+            # The cache goes by content, so no two wheels may have the same.
+            files = {"identity": repr((version, tags)), **dict.fromkeys(members, "")}
+            wheel = make_wheel(tmp_path, files, name="tf_nightly", version=version, **tags)
             index.add(wheel)
             return wheel.name
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tfconform.errors import UserError
-from tfconform.results import Outcome, Result, Run
+from tfconform.results import Outcome, Result, Run, add_part
 from tfconform.views.verdict import target_label
 
 # One file checked under other values of these is another run.
@@ -51,8 +51,7 @@ def _merged(shards: list[Run]) -> Run:
     )
     for shard in shards:
         for part, data in shard.inventory.items():
-            earlier = run.inventory.get(part)
-            run.inventory[part] = {**earlier, **data} if isinstance(earlier, dict) else data
+            add_part(run.inventory, part, data)
     return run
 
 
