@@ -1,6 +1,8 @@
 """Whatever a check or its target does, it is one result, and the run goes on."""
 
 import shlex
+import shutil
+import subprocess
 import sys
 
 import pytest
@@ -201,3 +203,30 @@ def test_records_reach_the_results(check):
         ["c_api_test.Version"],
     )
     assert (run["inventory"], run["facts"]) == ({"table": {"Abs": 1, "Neg": 2}}, {"glibc": "2.27"})
+
+
+THREADED = """
+#include <pthread.h>
+#include <unistd.h>
+static void* idle(void* unused) { for (;;) pause(); }
+const char* TF_Version(void) { return "2.21.0"; }
+__attribute__((constructor)) static void start(void) { pthread_t id; pthread_create(&id, 0, idle, 0); }
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs fork and a C compiler")
+def test_a_library_that_starts_a_thread_as_it_loads_keeps_it(check, tmp_path):
+    library = tmp_path / "libthreaded.so"
+    compile_it = ["cc", "-shared", "-fPIC", "-pthread", "-o", library, "-xc", "-"]
+    subprocess.run(compile_it, input=THREADED, text=True, check=True)
+    done = check(
+        target=library,
+        capi="""
+        def test_before(): assert len(os.listdir("/proc/self/task")) == 2
+        def test_crash(): os.abort()
+        def test_after(): test_before()
+        @pytest.mark.isolated
+        def test_isolated(): test_before()
+        """,
+    )
+    assert [result["outcome"] for result in done.results.values()].count("passed") == 3, done.output

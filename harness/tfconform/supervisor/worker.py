@@ -46,6 +46,7 @@ class Worker:
         self._is_closed = False
         self._warms_up = True
         self._catalogue: Catalogue | None = None
+        self._can_fork = self._has_run_a_check = False
         self._start(lists_checks)
 
     def catalogue(self) -> Catalogue:
@@ -73,9 +74,10 @@ class Worker:
             self.catalogue()
             self._fork()
             self._load(lane, target, library)
-            if lane.loads_library and self._can_fork and self._warms_up and not self._warm_up():
+            if lane.loads_library and self._forks_in_lane and self._warms_up and not self._warm_up():
+                self._back_to(_COLLECTED)
                 self.enter(lane, target, library)
-        if self._level == _ENTERED:
+        if self._level == _ENTERED and self._forks_in_lane:
             self._fork()
 
     def run(
@@ -100,11 +102,11 @@ class Worker:
 
     def retire(self) -> None:
         """Let the next check have a process that no check has used."""
-        if self._has_run_a_check and self._connection.is_alive:
-            self._back_to(_ENTERED)
+        if self._has_run_a_check and self._connection.is_alive and self._level > _COLLECTED:
+            self._back_to(self._level - 1)
 
     def retire_if_cheap(self) -> None:
-        if self._can_fork:
+        if self._level == _CHECKING:
             self.retire()
 
     def close(self) -> None:
@@ -116,8 +118,7 @@ class Worker:
         if self._is_closed:  # by another thread, while it was starting
             self._connection.close()
         self._catalogue = None
-        self._can_fork: bool = False
-        self._has_run_a_check: bool = False
+        self._can_fork = self._has_run_a_check = False
         self._level, self.lane = _COLLECTED, None
         paths = {"scratch": self._connection.scratch, "trace": self._connection.trace}
         self._connection.send(
@@ -145,11 +146,15 @@ class Worker:
             raise LoadFailed(Outcome.FAILED, self.loaded["reason"], self.loaded["stderr"])
         self.lane = lane
 
+    @property
+    def _forks_in_lane(self) -> bool:
+        return self._can_fork and not self.loaded["has_threads"]
+
     def _warm_up(self) -> bool:
-        """False if the library did not survive it, which is then left for a check to find."""
+        """False if it started a thread, or ended in a fault, which is then left for a check to find."""
         self._send("warm-up")
         try:
-            self._reply(self._options.timeout)
+            self._warms_up = not self._reply(self._options.timeout)["has_threads"]
         except WorkerLost:
             self._warms_up = False
         return self._warms_up
@@ -180,7 +185,7 @@ class Worker:
         reply = self._connection.reply(timeout, on_finding)
         if reply["event"] != "ended":
             return reply
-        self._level = reply["depth"]
+        self._level, self._has_run_a_check = reply["depth"], False
         if self._level == _COLLECTED:
             self.lane = None
         reason = self.runner.describe_exit(reply["status"])

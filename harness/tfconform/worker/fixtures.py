@@ -48,11 +48,9 @@ class Context:
 
     def warm_up(self) -> None:
         """The op registry takes 30 ms to fill on first use. Done here, no fork pays for it again."""
-        from tfconform.binding import registry
-
+        assert self.api
         with suppress(Exception):  # a check will meet the same fault and report it
-            assert self.api
-            registry.signature(self.api, "NoOp")
+            self.api.TF_DeleteBuffer(self.api.TF_GetAllOpList())
 
 
 class Fixtures:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -21,6 +22,10 @@ from tfconform.worker.selection import Selection, describe_check
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork
 
 
+def _thread_count() -> int:
+    return len(list(Path("/proc/self/task").glob("*"))) if CAN_FORK else 0
+
+
 class Server:
     def __init__(self, channel: Channel, context: Context, selection: Selection, lists_checks: bool) -> None:
         self._lists_checks = lists_checks
@@ -28,6 +33,7 @@ class Server:
         self._context = context
         self._selection = selection
         self._depth = 0  # how many forks lie between the first process and this one
+        self._own_threads = 0  # an emulator has some
         self._errors: list[BaseException] = []
         self._collection_errors: list[str] = []
 
@@ -64,7 +70,7 @@ class Server:
                     self._enter(order)
                 case "warm-up":
                     self._context.warm_up()
-                    self._channel.reply("warm")
+                    self._channel.reply("warm", has_threads=self._has_threads())
                 case "run":
                     self._run(order, session)
 
@@ -95,6 +101,7 @@ class Server:
     def _enter(self, order: Message) -> None:
         context = self._context
         context.trace.begin_check()
+        self._own_threads = _thread_count()
         try:
             context.enter(
                 Lane(*order["lane"]), Target.from_dict(order["target"]), Library(**order["library"])
@@ -104,8 +111,15 @@ class Server:
             return
         api = context.api
         self._channel.reply(
-            "entered", version=api.version if api else "", exported=sorted(api.exported) if api else []
+            "entered",
+            has_threads=self._has_threads(),
+            version=api.version if api else "",
+            exported=sorted(api.exported) if api else [],
         )
+
+    def _has_threads(self) -> bool:
+        """A fork would lose the library's threads, and whatever waited for them would hang."""
+        return _thread_count() > self._own_threads
 
     def _run(self, order: Message, session: pytest.Session) -> None:
         context, items = self._context, self._selection.items
