@@ -1,2 +1,2 @@
 description: read the cache that TensorFlow's nightly builds fill
-configs+: [tf_public_cache]
+bazel_args+: [--config=tf_public_cache]

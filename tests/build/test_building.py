@@ -104,12 +104,12 @@ def test_each_cache_serves_a_later_build_and_no_secret_is_kept(
             tmp_path / "nginx.conf",
         ]
 
-    def build(*more):
+    def build():
         done = tfconform(
             *build_arguments("disk-cache", "remote-cache"),
             *("--set", f"remote_cache=http://127.0.0.1:{port}"),
             *("--set", "remote_headers.Authorization=Bearer ${TOKEN}"),
-            *("--bazel-arg=--announce_rc", *QUICK_CHECK, *more),
+            *("--bazel-arg=--announce_rc", *QUICK_CHECK),
             env={"TOKEN": "sesame-token"},
         )
         assert done.status == 0, done.output
@@ -124,9 +124,9 @@ def test_each_cache_serves_a_later_build_and_no_secret_is_kept(
 
     port = serve(nginx)
     assert hits(build()) == (4, 0, 0)
-    assert hits(build("--clean")) == (0, 4, 0)
+    assert hits(build()) == (0, 4, 0)
     cache.remove(private_cache / "bazel/disk-cache")
-    assert hits(build("--clean")) == (0, 0, 4)
+    assert hits(build()) == (0, 0, 4)
 
 
 def test_an_older_line_is_built_with_the_images_clang_and_by_bazelisk(tfconform, build_arguments, workspace):
@@ -138,6 +138,11 @@ def test_an_older_line_is_built_with_the_images_clang_and_by_bazelisk(tfconform,
     library = zipfile.ZipFile(wheel_of(done)).read("tensorflow/libtensorflow_cc.so.2")
     assert b"clang version 19" in library
     assert b"Linker: Debian LLD 19" in library
+
+
+def test_the_output_tree_survives_until_a_clean_build(tfconform, build_arguments):
+    runs = [hits(tfconform(*build_arguments(), *QUICK_CHECK, *more))[0] for more in ([], [], ["--clean"])]
+    assert runs == [4, 0, 4]
 
 
 @pytest.mark.skipif(HOST_ENV != "cpu", reason="CUDA envs are for x86-64")

@@ -87,6 +87,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(layer):
         ("jobs: many", ["own.yaml", "jobs", "whole number"]),
         ("size_limit_mb: -1", ["size_limit_mb", "a number"]),
         ("python: [3.10]", ["python", "plain text"]),
+        ("wheel_name:", ["leaves wheel_name empty"]),
         ("python: 312", ["python", "such as 3.12"]),
         ("pre_build:\n  - echo a: b", ["pre_build", "put quotes"]),
         ("environment: [A]", ["environment", "a mapping"]),

@@ -70,7 +70,7 @@ class Builder:
         with progress(f"Running {step}", None) as update:
             ending, output = self._run(command, lambda line: update(0, line[:80]))
         if ending.status:
-            raise diagnose(step, ending, output, self._plan.jobs)
+            raise diagnose(step, ending, output, self._plan.env.jobs)
 
     def _run_bazel_with_retries(self) -> Events:
         env = self._plan.env
@@ -109,10 +109,10 @@ class Builder:
             "remote cache hits": events.actions["remote cache hit"],
         }
         if ending.status:
-            raise diagnose_bazel(ending, output, plan.jobs)
+            raise diagnose_bazel(ending, output, plan.env.jobs)
         say(f"Bazel finished in {seconds} s: {actions or 'up to date'}")
-        if plan.disk_cache and (events.actions["run"] or events.actions["remote cache hit"]):
-            trim_disk_cache(plan.disk_cache, plan.env.disk_cache_gb * GB)
+        if plan.layout.disk_cache and (events.actions["run"] or events.actions["remote cache hit"]):
+            trim_disk_cache(plan.layout.disk_cache, plan.env.disk_cache_gb * GB)
         return events
 
     def _built_wheel(self, events: Events) -> Path:

@@ -15,7 +15,11 @@ def announcement(plan: Plan) -> Iterator[str]:
         else ""
     )
     yield f"Building {plan.name} from {source}{state}"
-    details = [plan.env.platform, f"Python {plan.python}", f"{plan.jobs} jobs" if plan.jobs > 1 else "1 job"]
+    details = [
+        plan.env.platform,
+        f"Python {plan.env.python}",
+        f"{plan.env.jobs} jobs" if plan.env.jobs > 1 else "1 job",
+    ]
     if plan.bazel_version and plan.env.bazel == "bazel":
         details.append(f"Bazel {plan.bazel_version}")
     if plan.cuda_architectures:

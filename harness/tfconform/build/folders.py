@@ -43,6 +43,10 @@ def prepared_folders(plan: Plan, engine: Engine, out: Path, *, clean: bool) -> I
         for path, text in plan.files.items():
             path.write_bytes(text.encode())
         yield
+        if layout.disk_cache:
+            # The capped cache now has every result, so no second, uncapped copy is kept.
+            cache.remove(layout.output / "execroot")
+            cache.remove(layout.output / "action_cache")
 
 
 @contextmanager

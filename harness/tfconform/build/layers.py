@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 from tfconform.build.env import Env
+from tfconform.build.source import host_path
 from tfconform.containers.engine import Mount
 from tfconform.errors import UserError, suggestion
 from tfconform.resources import data_folder
@@ -28,6 +29,7 @@ _BOOLEANS = {
 }
 # Lists of names, which may be typed as one text with commas. An item of any other list may hold a comma.
 _NAME_LISTS = ("configs", "cuda_architectures", "external_libraries", "requires", "extends")
+_NEVER_EMPTY = ("wheel_name", "target", "bazel")
 _MOUNT = re.compile(r"(?P<source>(?:\w:)?[^:]+):(?P<target>(?:\w:)?[/\\][^:]*)(?::(?P<mode>ro|rw))?")
 _FORMS = {
     "python": (r"3\.\d+", "a version such as 3.12"),
@@ -97,7 +99,7 @@ def _locate(name: str, folder: Path, named_in: str) -> Path:
     if name.lower() in shipped:
         return shipped[name.lower()]
     if name.lower().endswith(_SUFFIXES) or Path(name).name != name:
-        return _path(name, folder)
+        return host_path(name, folder)
     own = next((name + suffix for suffix in _SUFFIXES if (folder / (name + suffix)).is_file()), None)
     raise UserError(
         f"There is no env called {name!r}{named_in}.",
@@ -176,21 +178,19 @@ def _convert(key: str, raw: Any, kind: Any, layer: _Layer) -> Any:
         return Mount(_existing(key, mount["source"], layer), mount["target"], mount["mode"] == "rw")
     if kind is not str:
         if key == "disk_cache_path":
-            return _path(text, layer.folder) if text else None
+            return host_path(text, layer.folder) if text else None
         return _existing(key, text, layer) if text or kind is Path else None
+    if not text and key in _NEVER_EMPTY:
+        raise UserError(f"{layer.where} leaves {key} empty.", "Give it a value, or leave the key out.")
     if text and key in _FORMS and not re.fullmatch(_FORMS[key][0], text):
         raise wrong(_FORMS[key][1])
     return text
 
 
-def _path(text: str, folder: Path) -> Path:
-    return (folder / Path(text).expanduser()).resolve()
-
-
 def _existing(key: str, text: str, layer: _Layer) -> Path:
     if key == "bazelrc" and text.startswith("%workspace%/"):
         return Path(text)
-    path = _path(text, layer.folder)
+    path = host_path(text, layer.folder)
     if key == "dockerfile" and path.is_dir():
         path /= "Dockerfile"
     if not (path.is_file() if key in ("dockerfile", "bazelrc") else path.exists()):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from tfconform import cache
+from tfconform.build.env import Env
+from tfconform.build.source import Source
 from tfconform.containers.engine import Mount
 
 
@@ -11,6 +13,20 @@ from tfconform.containers.engine import Mount
 class Layout:
     key: str  # builds with the same key share Bazel's output tree, one at a time
     windows: bool
+    disk_cache: Path | None = None
+
+    @classmethod
+    def of(cls, env: Env, source: Source) -> "Layout":
+        disk_cache = env.disk_cache_path or (
+            cache.root() / "bazel" / "disk-cache" if env.disk_cache else None
+        )
+        key = cache.key_of(source.folder, env.platform, env.configs, disk_cache is None)[:12]
+        return cls(key, env.target_platform.os == "windows", disk_cache)
+
+    @property
+    def mounts(self) -> list[Mount]:
+        cached = [Mount(self.disk_cache, self.inside("disk-cache"), writable=True)] if self.disk_cache else []
+        return [self.state, self.downloads, *cached]
 
     @property
     def state(self) -> Mount:
@@ -20,11 +36,6 @@ class Layout:
     @property
     def downloads(self) -> Mount:
         return Mount(cache.root() / "downloads" / "bazel", self.inside("downloads"), writable=True)
-
-    def disk_cache(self, folder: Path | None) -> Mount:
-        return Mount(
-            folder or cache.root() / "bazel" / "disk-cache", self.inside("disk-cache"), writable=True
-        )
 
     @property
     def folder(self) -> Path:

@@ -75,11 +75,15 @@ class Source:
             ) from None
 
 
+def host_path(text: str, start: Path) -> Path:
+    return (start / os.path.expanduser(text)).resolve()  # noqa: PTH111 - Path's raises for an unknown user
+
+
 def find_source(spec: str, ref: str, *, offline: bool = False) -> Source:
     """Fetch what `--source` and `--ref` name. If `offline`, a remote ref is only looked up in the cache."""
     if not spec or _URL.match(spec):
         return _fetched(spec or UPSTREAM, ref or ("HEAD" if spec else PINNED_RELEASE), offline)
-    folder = Path(spec).expanduser().resolve()
+    folder = host_path(spec, Path.cwd())
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.", "Give --source a TensorFlow checkout or a git URL.")
     if ref:
