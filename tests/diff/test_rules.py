@@ -204,6 +204,8 @@ def test_a_lost_function_is_reported_once_and_says_whether_it_is_still_declared(
         (failed(CHECK, "a"), failed(CHECK, "a", outcome=Outcome.CRASHED), ["breaking"]),
         (failed(CHECK, "a", outcome=Outcome.CRASHED), failed(CHECK, "a"), []),
         (failed(CHECK, "a"), failed(CHECK, "a", message="in other words"), []),
+        (known(CHECK, "a"), failed(CHECK, "a", message="SIGSEGV", outcome=Outcome.CRASHED), ["breaking"]),
+        (failed(CHECK, "a", defect="abort"), failed(CHECK, "a"), []),
         (known(CHECK, "a"), passed(CHECK), ["safe"]),
         (passed(CHECK), without_findings(CHECK, Outcome.FIXED, ""), []),
         (SKIPPED, passed(CHECK), ["safe"]),

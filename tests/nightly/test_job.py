@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.packages import write_files
 from tests.views.runs import failed, known, make_run, passed, without_findings
 from tfconform.errors import UserError
 from tfconform.nightly.history import Track
@@ -166,6 +167,29 @@ def test_the_site_shows_a_track_that_has_gone_silent(job):
     latest, page = job.site(3)
     assert latest["linux"].state == "not-run"
     assert "<title>NOT-RUN" in page and "has not reported since 2027-01-01" in page
+
+
+def test_the_site_forgets_a_track_that_never_worked(job):
+    Job(job.folder, track="mistyped").night(1, UserError("No such project.", "Check it."))
+    job.states(GOOD, GOOD)
+    assert list(job.site(1)[0]) == ["linux", "mistyped"] and list(job.site(2)[0]) == ["linux"]
+
+
+def test_the_site_keeps_the_newest_wheel_of_a_source_build(job):
+    def check(build):
+        run = make_run(GOOD)
+        run.build = {"artifact": f"{build.version}.whl"}
+        return run, {}
+
+    job.check = check
+    job.states(GOOD, GOOD)
+    folder = write_files(
+        job.folder / "site/linux/build", dict.fromkeys(["1.dev1.whl", "1.dev2.whl", "mine.whl"], "")
+    )
+    job.site(2)
+    assert sorted(path.name for path in folder.iterdir()) == ["1.dev2.whl", "mine.whl"]
+    pages = [path.read_text(encoding="utf-8") for path in sorted(folder.parent.glob("2027*/index.html"))]
+    assert ['href="../build/' in page for page in pages] == [False, True]
 
 
 def test_the_site_keeps_pages_for_the_latest_nights_and_files_of_others(job):

@@ -49,14 +49,19 @@ def compare_outcomes(old: Run, new: Run, left_out: Collection[str], same_platfor
 
 
 def findings_beyond(result: Result, run: Run, other: Result, other_run: Run) -> list[Finding]:
-    """Those that the other result lacks, or has only as a failure where this one has a crash or a hang."""
-    keys = {stable_key(finding, other_run) for finding in other.findings}
-    fatal = {stable_key(each, other_run) for each in other.findings if each.outcome is not Outcome.FAILED}
-    return [
-        finding
-        for finding in result.findings
-        if stable_key(finding, run) not in (keys if finding.outcome is Outcome.FAILED else fatal)
-    ]
+    """Those that the other result lacks, or has in a lesser form."""
+    others = {stable_key(finding, other_run): finding for finding in other.findings}
+    same_records = run.target.get("upstream_version") == other_run.target.get("upstream_version")
+
+    def is_beyond(finding: Finding) -> bool:
+        was = others.get(stable_key(finding, run))
+        if was is None or (was.outcome is Outcome.FAILED and finding.outcome is not Outcome.FAILED):
+            return True
+        # The record that explained this key no longer fits its evidence, so it is another fault.
+        is_reworded = was.message.partition("\n")[0] != finding.message.partition("\n")[0]
+        return same_records and was.known and not finding.known and is_reworded
+
+    return list(filter(is_beyond, result.findings))
 
 
 def stable_key(finding: Finding, run: Run) -> str:

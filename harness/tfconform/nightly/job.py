@@ -90,7 +90,7 @@ def _night(supply: Supply, track: Track, build: Build, settings: Settings) -> Ni
             night = replace(night, summary=f"Accepted with {counted(len(diff.breaking), 'breaking change')}.")
     if staleness and night.state.exit_status == 0:
         night = replace(night, state=State.STALE, summary=staleness, details=[night.summary, *night.details])
-    return track.add(night, files)
+    return track.add(replace(night, details=[*night.details, *run.notes]), files)
 
 
 def _on_its_own(run: Run, today: date, version: str) -> Night:
@@ -98,7 +98,7 @@ def _on_its_own(run: Run, today: date, version: str) -> Night:
         return Night(str(today), State.NOT_RUN, f"The build gave no wheel. {run.results[0].message}", version)
     stopped = [result for result in run.results if result.outcome is Outcome.NOT_RUN]
     faults = new_causes(hits_of(run))
-    details = [clipped(cause.headline) for cause in faults[:_TOPICS_NAMED]] + run.notes
+    details = [clipped(cause.headline) for cause in faults[:_TOPICS_NAMED]]
     if stopped:
         state, summary = State.NOT_RUN, f"{counted(len(stopped), 'check')} did not run. {stopped[0].message}"
     elif faults:
@@ -126,7 +126,7 @@ def _against(night: Night, diff: Diff, baseline: Night, previous: Night, supply:
 
 
 def _regressions(new: Diff, supply: Supply, good: str, bad: str) -> Iterator[str]:
-    topics = new.topics(Impact.BREAKING)
+    topics = sorted(new.topics(Impact.BREAKING), key=lambda topic: not topic.changes[0].check)
     bisected: list[str] = []
     for topic in topics[:_TOPICS_NAMED]:
         yield f"{topic.area}: {clipped(topic.summary)} ({some_of(topic.subjects, _SUBJECTS_NAMED)})"

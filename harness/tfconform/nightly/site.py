@@ -1,6 +1,5 @@
 """The site: an overview of every night, and pages for the latest. It is made from the history alone."""
 
-import shutil
 import textwrap
 from collections.abc import Iterator
 from datetime import date
@@ -33,6 +32,10 @@ _MEANINGS = {
 def write_site(history: Path, out: Path, today: date) -> dict[str, Night]:
     """Returns where each track stands today."""
     tracks = tracks_in(history)
+    # A mistyped project or env must not stand as a failure for ever.
+    tracks = [
+        each for each in tracks if any(n.is_judged or n.date >= str(today) for n in each.nights())
+    ] or tracks
     entries: list[Entry] = []
     latest: dict[str, Night] = {}
     headlines = []
@@ -61,52 +64,48 @@ def night_lines(track: str, night: Night) -> Iterator[str]:
 
 
 def _write_track(track: Track, nights: list[Night], out: Path, detailed: int) -> list[Entry]:
-    with_results = [night.name for night in nights if (track.folder / night.name / RESULTS).exists()]
-    entries = []
-    newest_wheel = ""
-    for night in reversed(nights):
-        entry = Entry(
-            track.name,
-            night.version,
-            night.date,
-            str(night.state),
-            night.counts,
-            night.size,
-            night.summary,
-            night.details,
-        )
-        entries.append(entry)
-        if night.name in with_results[-detailed:]:
-            run = load_run(track.folder / night.name)
-            # The site keeps the newest wheel of a source build, and the history keeps none.
-            wheel = run.build.pop("artifact", "")
-            if wheel and not newest_wheel:
-                newest_wheel = wheel
-                if (out / BUILD_FOLDER / wheel).exists():
-                    run.build["artifact"] = f"../{BUILD_FOLDER}/{wheel}"
-            elif wheel not in ("", newest_wheel):
-                (out / BUILD_FOLDER / Path(wheel).name).unlink(missing_ok=True)
-            _write_night(run, track.folder / night.name, out / night.name, entry)
+    names = [night.name for night in nights if (track.folder / night.name / RESULTS).exists()]
+    runs = {name: load_run(track.folder / name) for name in names[-detailed:]}
+    _keep_the_newest_wheel(list(runs.values()), out / BUILD_FOLDER)
     for folder in out.glob("[0-9]*"):
-        if folder.name not in with_results[-detailed:]:
-            if (track.folder / folder.name / _LOG).exists():
-                (folder / _LOG).unlink(missing_ok=True)
-            remove_files(folder, (PAGE, _CHANGES, RESULTS))
-    return entries[::-1]
+        if folder.name not in runs:
+            remove_files(folder, (PAGE, _CHANGES, RESULTS, _LOG))
+    entries = [_entry(track, night) for night in nights]
+    for night, entry in zip(nights, entries, strict=True):
+        if night.name in runs:
+            _write_night(runs[night.name], track.folder / night.name, out / night.name, entry)
+    return entries
+
+
+def _entry(track: Track, night: Night) -> Entry:
+    facts = (night.counts, night.size, night.summary, night.details)
+    return Entry(track.name, night.version, night.date, str(night.state), *facts)
+
+
+def _keep_the_newest_wheel(runs: list[Run], folder: Path) -> None:
+    """Of source builds. Only the run whose wheel is still there links to it."""
+    built = [run for run in runs if "artifact" in run.build]
+    wheels = [folder / Path(run.build.pop("artifact")).name for run in built]
+    for wheel in set(wheels) - set(wheels[-1:]):
+        wheel.unlink(missing_ok=True)
+    if wheels and wheels[-1].exists():
+        built[-1].build["artifact"] = f"../{BUILD_FOLDER}/{wheels[-1].name}"
 
 
 def _write_night(run: Run, saved: Path, out: Path, entry: Entry) -> None:
     path = f"{out.parent.name}/{out.name}"
     home = {"All nights": f"../../{PAGE}"}
-    files = {RESULTS: (saved / RESULTS).read_text(encoding="utf-8")}
+    files = {
+        name: (saved / name).read_text(encoding="utf-8")
+        for name in (RESULTS, _LOG)
+        if (saved / name).exists()
+    }
     links = {**home, "Results as JSON": RESULTS}
     if (saved / DIFF).exists():
         files[_CHANGES] = render_diff(Diff.from_json((saved / DIFF).read_bytes()), {**home, "Report": PAGE})
         links["Changes since the last good night"] = _CHANGES
         entry.links["Changes"] = f"{path}/{_CHANGES}"
     write_files(out, {**files, PAGE: render_run(run, links)})
-    if (saved / _LOG).exists():
-        shutil.copyfile(saved / _LOG, out / _LOG)
     entry.page = f"{path}/{PAGE}"
     if entry.counts:
         entry.outcomes = {result.id: result.outcome for result in run.results}

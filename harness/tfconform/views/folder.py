@@ -19,6 +19,7 @@ _SIGNATURES = {
     ".json": b'{"format": ',
     ".xml": b'<testsuites name="tfconform"',
     ".html": b'<meta name="generator" content="tfconform">',
+    ".log": b"tfconform build log",
     ".md": b"<!-- tfconform -->",
 }
 
