@@ -234,6 +234,16 @@ def test_what_only_one_side_has_is_not_compared():
     assert names == ["audit.a.b", "capi.newer.check", "python.a.b", "requirements"]
 
 
+def test_a_header_that_only_one_kind_of_package_ships_is_not_compared():
+    old = make_run(exported=["TF_F"], declarations=function("int (int)", "kernels.h"), structs={"S": []})
+
+    def against(kind):
+        return compare(old, make_run(exported=["TF_F"], declarations={}, structs={}, target={"kind": kind}))
+
+    assert not against("archive").changes and ["kernels.h"] in against("archive").not_compared.values()
+    assert len(against("venv").breaking) == 2
+
+
 def test_another_kind_of_package_does_not_excuse_a_skip_in_the_c_api():
     assert compare(make_run(passed(CHECK)), make_run(SKIPPED, target={"kind": "archive"})).exit_status == 1
 

@@ -40,6 +40,8 @@ def compare(old: Run, new: Run, only: Sequence[str] = GROUPS) -> Diff:
     diff = Diff(old.target, new.target)
     old_parts, new_parts = parts_of(old), parts_of(new)
     same_platform = all(old.target.get(key) == new.target.get(key) for key in ("os", "arch"))
+    if _packaging(old) != _packaging(new) and (headers := _drop_unshared_headers(old_parts, new_parts)):
+        diff.not_compared["Only one of the two kinds of package ships this header."] = headers
     compared = 0
     for part, groups, changes, same_platform_only in _COMPARISONS:
         if set(groups).isdisjoint(only) or (part not in old_parts and part not in new_parts):
@@ -62,6 +64,25 @@ def compare(old: Run, new: Run, only: Sequence[str] = GROUPS) -> Diff:
     compared += compare_outcomes(old, new, left_out, same_platform, diff)
     diff.complete = diff.complete and compared > 0
     return diff
+
+
+def _packaging(run: Run) -> str:
+    return str(run.target.get("kind")).replace("venv", "wheel")
+
+
+def _drop_unshared_headers(old: Parts, new: Parts) -> list[str]:
+    """A C package ships fewer headers than a wheel, by design. Returns those that only one side has."""
+    if "declarations" not in old or "declarations" not in new:
+        return []
+    was, now = ({each["header"] for each in side["declarations"].values()} for side in (old, new))
+    if was != now:
+        types = {part: old.get(part, {}).keys() & new.get(part, {}).keys() for part in ("enums", "structs")}
+        for side in (old, new):
+            declared = side["declarations"].items()
+            side["declarations"] = {name: each for name, each in declared if each["header"] in was & now}
+            for part in types.keys() & side.keys():
+                side[part] = {name: each for name, each in side[part].items() if name in types[part]}
+    return sorted(was ^ now)
 
 
 def parts_of(run: Run) -> Parts:
