@@ -39,7 +39,7 @@ from tests.support.binaries import elf, macho, pe, universal
 
 MODULE = "tensorflow/python/_pywrap_x.so"
 LARGE = bytes(range(256)) * 4096
-TOO_MANY = [f"_ZN4llvm3Use{index}Ev" for index in range(60)]
+TOO_MANY = [f"_ZN4llvm3Use{index}Ev" for index in range(260)]
 
 
 def linked(package, **links):
@@ -125,7 +125,7 @@ FAULTS = {
     ],
     "metadata.library_version_agrees": [
         (linux().put({CC: cc(returns="2.11.0")}), "version", "TF_Version gives 2.11.0"),
-        (archive().named("libtensorflow-2.12.2.tar.gz"), "version", "name gives 2.12.2"),
+        (archive().named("libtensorflow-2.12.2.tar.gz"), "version", "package gives 2.12.2"),
     ],
     "metadata.tags_agree": [
         (linux().edit(WHEEL, "2_27", "2_28"), "Tag", "WHEEL gives cp311-cp311-manylinux_2_28"),
@@ -180,7 +180,7 @@ FAULTS = {
         (linux().put({MODULE: elf(["PyInit_other"])}), MODULE, "PyInit__pywrap_x"),
     ],
     "binaries.no_leaked_symbols": [
-        (linux().put({FRAMEWORK: framework(TOO_MANY)}), "LLVM", f"60 by {FRAMEWORK}"),
+        (linux().put({FRAMEWORK: framework(TOO_MANY)}), "LLVM", f"260 by {FRAMEWORK}"),
         (linux().put({"tensorflow/op.so": elf(["SSL_new"])}), "TLS in op.so", "1 by tensorflow/op.so"),
     ],
     "linking.needed_libraries_are_found": [
@@ -298,6 +298,7 @@ HARMLESS = {
     "CUDA 13 layout": cuda()
     .edit(METADATA, "-cu12", "")
     .put({FRAMEWORK: framework(runpath="$ORIGIN/../nvidia/cu13/lib")}),
+    "a fork's own numbering": archive().named("acme-runtime-7.0.1.tar.gz"),
     "link to a folder": linked(archive(), headers="../include"),
 }
 

@@ -32,8 +32,8 @@ THIRD_PARTY = {
     "protobuf": (("libprotobuf",), (), "6google8protobuf"),
     "TLS": (("libssl", "libcrypto"), ("SSL_", "EVP_", "X509_"), "4bssl"),
 }
-# Code that only uses a C++ library exports a few instances of its templates.
-FEWEST_LEAKED_CXX_SYMBOLS = 50
+# Code that only uses a C++ library exports some instances of its templates; a private copy, thousands.
+FEWEST_LEAKED_CXX_SYMBOLS = 200
 
 
 def test_are_readable(native_files: Binaries, findings: Findings, record: Record) -> None:

@@ -63,9 +63,9 @@ REGISTER_KERNEL_BUILDER(Name("PassOn").Device(tf::DEVICE_CPU), PassOn);
 
 
 @pytest.fixture
-def op_headers(headers: ShippedHeaders) -> Closure:
-    if OP_HEADERS[0] not in headers.names:
-        pytest.skip("the package has no C++ headers")
+def op_headers(target: Target, headers: ShippedHeaders) -> Closure:
+    if target.kind not in ("wheel", "venv") and headers.names.isdisjoint(OP_HEADERS):
+        pytest.skip("the package has no C++ headers, and need not")
     return headers.follow([*OP_HEADERS, *XLA_OP_HEADERS])
 
 
@@ -94,7 +94,7 @@ def test_custom_op_includes_resolve(
     add_missing_includes(findings, headers, _beyond_public(op_headers, headers, target))
     for header in OP_HEADERS:
         if header not in headers.names:
-            findings.add(header, f"{header} is missing, though {OP_HEADERS[0]} is shipped")
+            findings.add(headers.absent_part(header), f"{header} is not shipped, but custom ops include it")
 
 
 @pytest.mark.usefixtures("entry")
@@ -139,7 +139,7 @@ def test_custom_op_links(
     framework = next((name for name in linking.c_api if "tensorflow_framework" in name), None)
     if framework is None or target.kind not in ("wheel", "venv"):
         pytest.skip("only a wheel with a framework library advertises flags")
-    if headers.follow(OP_HEADERS).missing:
+    if not headers.names.issuperset(OP_HEADERS) or headers.follow(OP_HEADERS).missing:
         blocked_by("audit.development.custom_op_includes_resolve", "a header for custom ops is missing")
     # The audit may not call tf.sysconfig, so its flags are worked out from the library.
     old_strings = binaries[framework].exports.starting_with(["_ZNSs", "_ZNKSs"])

@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 
 from tfconform.binaries import Binary
+from tfconform.binding import declarations
 from tfconform.facts.compiler import Compiler, Language
 from tfconform.facts.contents import Binaries
 from tfconform.facts.linking import Linking
@@ -46,8 +47,6 @@ def exported(
 @pytest.fixture(scope="session")
 def binding(target: Target) -> Declarations:
     """What the project's own binding declares for this release."""
-    from tfconform.binding import declarations  # slow to import, and most runs of one check do not need it
-
     code = defaultdict(str, {"": re.sub("//.*", "", declarations.types())})
     for function in declarations.functions(target.upstream_version).values():
         code[function.header] += function.prototype

@@ -71,7 +71,9 @@ def test_requirements_can_be_met(target: Target, wheel: Distribution, findings: 
             newest = map(str, sorted({file.version for file in files}, reverse=True))
             findings.add(name, f"{requirement} matches no version; the index has {some(newest, 5) or 'none'}")
         elif unmet:
-            findings.add(name, f"{requirement} has no file for Python {python or 3} on {', '.join(unmet)}")
+            # An extra that was written for one platform fails as a whole on another.
+            key = next((f"[{extra}]" for extra in extras_of(requirement)), name)
+            findings.add(key, f"{requirement} has no file for Python {python or 3} on {', '.join(unmet)}")
 
 
 def test_release_declares_the_same_dependencies(

@@ -4,6 +4,7 @@ import configparser
 import re
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -13,6 +14,7 @@ from packaging.version import InvalidVersion, Version
 from tfconform.binaries import Binary
 from tfconform.facts.distribution import Distribution, extras_of, read_build_info
 from tfconform.facts.linking import Linking
+from tfconform.options import CheckOptions
 from tfconform.targets import layout
 from tfconform.targets.model import Target
 from tfconform.targets.tree import Tree
@@ -76,21 +78,27 @@ def test_name_and_version_agree(target: Target, wheel: Distribution, findings: F
         findings.add("version", _disagreement(versions))
 
 
-def test_library_version_agrees(target: Target, files: Tree, linking: Linking, findings: Findings) -> None:
+def test_library_version_agrees(
+    target: Target, files: Tree, linking: Linking, options: CheckOptions, findings: Findings
+) -> None:
     """The package, its version header and its library are of one release. Suffixes may differ.
 
     Why: parts of different builds were packed together, or the package is not the release that it claims.
 
-    Fix: set the version in the source, and package the output of a single build.
+    Fix: set the version in the source, and package the output of a single build. A fork that numbers its
+    releases in its own way can name the TensorFlow inside with --upstream-version.
     """
     versions = {
         "TF_Version": target.tf_version,
         "core/public/version.h": layout.header_version(files, target.include),
-        "the package": target.version if target.kind in ("wheel", "venv", "conda") else "",
         "the library's file name": layout.version_in_name(linking.entry),
     }
-    if target.kind == "archive":
-        versions["the archive's name"] = layout.version_in_name(target.location.replace("\\", "/"))
+    packaged = (
+        layout.version_in_name(Path(target.location).name) if target.kind == "archive" else target.version
+    )
+    has_own_numbering = packaged.partition(".")[0] != target.upstream_version.partition(".")[0]
+    if not (options.upstream_version or has_own_numbering):
+        versions["the package"] = packaged
     stated = {source: version for source, version in versions.items() if base_version(version)}
     if len(set(map(base_version, stated.values()))) > 1:
         findings.add("version", _disagreement(stated))
