@@ -30,7 +30,8 @@ class Target:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Target":
-        return cls(**{**stored, "platform": Platform(*stored["platform"])})
+        tuples = {"platform": Platform(*stored["platform"]), "python_path": tuple(stored["python_path"])}
+        return cls(**{**stored, **tuples})
 
 
 @dataclass(frozen=True)
