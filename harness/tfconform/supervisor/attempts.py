@@ -1,5 +1,6 @@
 """Run one check to its end, through any crashes in its cases."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -10,6 +11,10 @@ from tfconform.supervisor.connection import WorkerLost
 from tfconform.supervisor.worker import Worker
 
 MAX_CRASHES_IN_ONE_CHECK = 25
+# Stack frames, and TensorFlow's routine log lines. The result's stderr keeps them.
+_NOISE = re.compile(
+    r"\s*@|WARNING: All log messages|To enable the following|\*\*\* Check failure|I\d{4} |\S+ \S+: I "
+)
 _STDERR_LINES_IN_A_FINDING = 6
 _STDERR_LENGTH_IN_A_FINDING = 1500
 
@@ -77,8 +82,8 @@ def runner_fault(check: Check, fault: str) -> Report:
 
 
 def with_stderr(message: str, stderr: str) -> str:
-    """The reason for an abort comes before the stack trace that follows it."""
-    lines = [line for line in stderr.splitlines() if line.strip() and not line.lstrip().startswith("@")]
+    """The message, with the lines of stderr that tell why."""
+    lines = [line for line in stderr.splitlines() if line.strip() and not _NOISE.match(line)]
     last_words = "\n".join(lines[-_STDERR_LINES_IN_A_FINDING:])[-_STDERR_LENGTH_IN_A_FINDING:]
     return f"{message}\n{last_words}".rstrip()
 
