@@ -13,14 +13,15 @@ FAULTS = """
 import atexit as _atexit, ctypes as _ctypes
 _matmul, _equal = matmul, Tensor.__eq__
 
-def matmul(a, b):
-    return a if a.shape == b.shape else _matmul(a, b) * (2 if a.dtype == float64 else 1)
+def matmul(a, b, **options):
+    return a if a.shape == b.shape else _matmul(a, b, **options) * (2 if a.dtype == float64 else 1)
 
 Tensor.__eq__ = lambda a, b: True if (a.shape, getattr(b, "shape", ())) == ((2,), (3,)) else _equal(a, b)
 from tensorflow.python.framework.ops import _EagerTensorBase
 _EagerTensorBase.__dlpack_device__ = lambda tensor: (2, 0)
 function = lambda body, **options: body
 square = abs
+keras.Sequential.train_on_batch = lambda *arguments: None
 saved_model.save = lambda *arguments: _ctypes.string_at(0)
 _from, _to = experimental.dlpack.from_dlpack, experimental.dlpack.to_dlpack
 experimental.dlpack.from_dlpack = lambda capsule: reverse(_from(capsule), [0])
