@@ -34,6 +34,12 @@
     TF_LoadPluggableDeviceLibrary aborts the process when a plug-in reports that it cannot start, where its header
     promises a status.
 
+- check: capi.plugins.pluggable_device.runs_its_kernel
+  keys: [assertion]
+  evidence: stream cannot wait for itself
+  versions: "2.17"
+  reason: A copy between two devices of one plug-in fails, as the library makes a stream wait for itself.
+
 - check: capi.file_system.full_directory_is_kept[ram]
   keys: [assertion]
   evidence: OK
