@@ -84,6 +84,13 @@ def test_a_renamed_wheel(run_with, forwarder, real_target, tmp_path, version, ou
     assert results["library.has_its_functions"].outcome == "passed"
 
 
+@pytest.mark.parametrize(("package", "flag"), [("{}", "2.5.0"), ("2.6.2", "{}")])
+def test_upstream_version_only_ever_excuses(run_with, forwarder, real_target, tmp_path, package, flag):
+    package, flag = (text.format(real_target.target.upstream_version) for text in (package, flag))
+    wheel = make_wheel(tmp_path, {ENTRY: forwarder.read_bytes()}, version=package)
+    assert run_with("", VERSION, target=wheel, upstream_version=flag)[VERSION].outcome == "passed"
+
+
 def test_a_required_device_that_is_absent(run_with):
     listed = "devices.required_device_is_listed"
     assert keys(run_with("", listed, require_device="NPU")[listed]) == ["NPU"]

@@ -49,12 +49,12 @@ def test_version_agrees_with_the_package(
     TensorFlow inside them can say which that is with --upstream-version.
     """
     api.require("TF_Version")
-    stated, reported = base_version(options.upstream_version or target.version), base_version(api.version)
-    if target.kind == "library" and not options.upstream_version:
+    stated, reported = base_version(target.version), base_version(api.version)
+    if target.kind == "library":
         pytest.skip("a single library states no other version")
     if stated.partition(".")[0] != reported.partition(".")[0]:
         pytest.skip(f"the package's version, {target.version or 'none'}, is not a TensorFlow version")
-    if stated != reported:
+    if reported not in (stated, base_version(options.upstream_version)):
         findings.add("TF_Version", f"TF_Version gives {api.version}; the package is {target.version}")
 
 
