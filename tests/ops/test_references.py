@@ -96,6 +96,7 @@ def test_a_wrong_gradient_is_found_at_its_element():
     call, dy = case(np.array([0.5, 1.0, 2.0])), np.ones(3)
     gradient = np.cos(call.inputs[0]) * [1, 1.001, 1]
     assert gradient_fault(OPS["Sin"], call, {0: dy}, 0, gradient).startswith("[1] is 0.5408")
+    assert gradient_fault(OPS["Sin"], call, {0: dy}, 0, gradient * [np.inf, 1, 1]).startswith("[0] is inf")
 
 
 def test_complex_gradients_are_conjugated():

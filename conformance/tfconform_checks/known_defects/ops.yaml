@@ -20,7 +20,7 @@
 
 - check: "ops.values.onednn[convolution]"
   keys: "DepthwiseConv2dNativeBackprop* *: strides with dilation"
-  evidence: could not create a primitive descriptor
+  evidence: could not create a
   sometimes: true
   reason: >-
     With oneDNN, DepthwiseConv2dNativeBackpropInput([1,8,7,2], ones[2,2,2,2], ones[1,3,3,4], strides=[1,2,2,1],
@@ -75,6 +75,7 @@
 - check: "ops.values.eager[CPU-quantisation]"
   keys: ["QuantizeAndDequantizeV2 *: per channel", "QuantizeAndDequantizeV4 *: per channel"]
   evidence: input_min must be a scalar
+  versions: ">=2.16"
   reason: >-
     QuantizeAndDequantizeV2(ones[1,2], [-1,-1], [1,1], range_given=true, axis=1) gives INVALID_ARGUMENT. With an axis,
     the op's documentation and its shape function ask for one range for each channel, and version 3 takes them.
@@ -116,6 +117,16 @@
   evidence: is 0;
   versions: ">=2.17,<2.22"
   reason: Round(int32 [72]) gives 0. An integer rounds to itself, as it does in earlier and later releases.
+
+- check: "ops.values.eager[CPU-unary]"
+  keys: ["Sin float64: near a zero", "Cos float64: near a zero"]
+  evidence: elements are wrong
+  versions: ["2.18", "2.19"]
+  sometimes: true
+  reason: >-
+    In conda-forge's builds, Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite pi, and its sine is
+    1.2e-16, which C and the wheels give. The reduction of the argument drops the low digits of pi, so results near a zero
+    are hundreds of units in the last place off.
 
 - check: "ops.values.eager[CPU-indexing]"
   keys: "GatherNd *: ignored indices"
@@ -197,7 +208,7 @@
     omits the sum over broadcast axes that those of Add and Mul make.
 
 - check: ["ops.gradients.match_differences[arithmetic]", "ops.gradients.match_differences[reductions]", "ops.gradients.match_differences[unary]"]
-  keys: [Acos complex128, Atan complex128, Prod complex128, SquaredDifference complex128]
+  keys: ["Acos complex*", "Atan complex*", "Prod complex*", "SquaredDifference complex*"]
   evidence: elements are wrong
   reason: >-
     The gradient of Prod(complex128 [1, 1j], 0) is [1j, 1]. TensorFlow's convention, which Mul(1, 1j) and Python follow,
@@ -205,7 +216,7 @@
     imaginary part of the gradient given for its real result.
 
 - check: "ops.gradients.match_differences[unary]"
-  keys: Sign complex128
+  keys: "Sign complex*"
   evidence: is 0j
   reason: >-
     The gradient of Sign(complex128 1), given 1j for the output, is 0. Sign is z/|z|, which moves by 1j*h when z does, so

@@ -1,11 +1,11 @@
 """Judge TF_AddGradients by central differences of the references."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tfconform.binding import Api, Array, DType, Graph, Session, StatusError, ffi
+from tfconform.binding import Api, Array, DType, Graph, Output, Session, StatusError, ffi
 from tfconform.binding.session import unoptimised_config
 from tfconform.worker.checking import Findings
 from tfconform_checks.ops import evidence
@@ -15,6 +15,8 @@ from tfconform_checks.ops.dtypes import is_inexact, widen
 from tfconform_checks.ops.entries import Op
 from tfconform_checks.ops.kernels import Kernels
 from tfconform_checks.ops.sweep import Sweep, apart_by_form
+
+ByPosition: TypeAlias = dict[int, Array]
 
 _STEP = 2.0**-20
 # Of the largest element. In double precision the differences are the coarser side; in single, the kernels.
@@ -28,6 +30,7 @@ _SMOOTH_CORNERS = (
     "explicit padding",
     "groups",
     "negative axis",
+    "near a zero",
     "rank 1",
     "rank 3",
     "strides with dilation",
@@ -38,18 +41,18 @@ _NO_GRADIENT = "No gradient defined for op"
 HAVE_GRADIENTS = frozenset(
     """
     Abs Acos Acosh Add AddN AddV2 Angle Asin Asinh Atan Atan2 Atanh AvgPool AvgPool3D BatchMatMul
-    BatchToSpace BatchToSpaceND BiasAdd BroadcastTo Cast CheckNumerics
-    Complex ConcatV2 Conj Conv2D Conv2DBackpropInput Cos Cosh CropAndResize Cumsum DepthToSpace
-    DepthwiseConv2dNative Diag DiagPart Div DivNoNan DynamicPartition DynamicStitch Einsum Elu Erf Erfinv
-    Exp ExpandDims Expm1 Fill Floor FractionalAvgPool FractionalMaxPool FusedBatchNormV3 GatherNd GatherV2
-    Identity Imag Inv L2Loss LRN LeakyRelu LeakyReluGrad Lgamma Log Log1p LogSoftmax MatMul MatrixBandPart
-    MatrixDiag Max MaxPool MaxPool3D MaxPoolV2 Maximum Mean Min Minimum MirrorPad MirrorPadGrad Mul Ndtri
-    Neg Pack Pad PadV2 ParallelDynamicStitch Pow Prod Real RealDiv Reciprocal Relu Relu6 Reshape
-    ResizeBicubic ResizeBilinear ResizeNearestNeighbor ReverseSequence ReverseV2 Roll Rsqrt
-    ScaleAndTranslate ScatterNd ScatterNdNonAliasingAdd SegmentSum Select SelectV2 Selu Sigmoid Sign Sin
-    Sinh Slice Softmax SoftmaxCrossEntropyWithLogits Softplus Softsign SpaceToBatch SpaceToBatchND
-    SpaceToDepth Split SplitV Sqrt Square SquaredDifference Squeeze StridedSlice Sub Sum Tan Tanh Tile
-    Transpose Unpack UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentSum ZerosLike
+    BatchToSpace BatchToSpaceND BiasAdd BroadcastTo Cast CheckNumerics Complex ConcatV2 Conj Conv2D
+    Conv2DBackpropInput Cos Cosh CropAndResize Cumsum DepthToSpace DepthwiseConv2dNative Diag DiagPart Div
+    DivNoNan DynamicPartition DynamicStitch Einsum Elu Erf Erfinv Exp ExpandDims Expm1 Fill Floor
+    FractionalAvgPool FractionalMaxPool FusedBatchNormV3 GatherNd GatherV2 Identity Imag Inv L2Loss LRN
+    LeakyRelu LeakyReluGrad Lgamma Log Log1p LogSoftmax MatMul MatrixBandPart MatrixDiag Max MaxPool
+    MaxPool3D MaxPoolV2 Maximum Mean Min Minimum MirrorPad MirrorPadGrad Mul Ndtri Neg Pack Pad PadV2
+    ParallelDynamicStitch Pow Prod Real RealDiv Reciprocal Relu Relu6 Reshape ResizeBicubic ResizeBilinear
+    ResizeNearestNeighbor ReverseSequence ReverseV2 Roll Rsqrt ScaleAndTranslate ScatterNd
+    ScatterNdNonAliasingAdd SegmentSum Select SelectV2 Selu Sigmoid Sign Sin Sinh Slice Softmax
+    SoftmaxCrossEntropyWithLogits Softplus Softsign SpaceToBatch SpaceToBatchND SpaceToDepth Split SplitV
+    Sqrt Square SquaredDifference Squeeze StridedSlice Sub Sum Tan Tanh Tile Transpose Unpack
+    UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentSum ZerosLike
     """.split()  # noqa: SIM905
 )
 
@@ -58,13 +61,11 @@ class Gradients(Sweep):
     def __init__(self, api: Api, findings: Findings) -> None:
         super().__init__(api, findings, "gradient")
         self._config = unoptimised_config()
-        self._config.inter_op_parallelism_threads = (
-            -1
-        )  # in the caller's thread, which is quicker for tiny graphs
+        self._config.inter_op_parallelism_threads = -1  # the caller's thread: quicker for tiny graphs
         self._without_gradient: set[str] = set()
 
     def draws(self, op: Op, dtypes: list[DType]) -> Iterable[Draw]:
-        for dtype in (DType.float64, DType.float32, DType.complex128):
+        for dtype in (DType.float64, DType.float32, DType.complex128, DType.complex64):
             if dtype in dtypes and op.reference and op.wrt != () and op.name not in self._without_gradient:
                 yield Draw(dtype, op.name)
 
@@ -89,66 +90,52 @@ class Gradients(Sweep):
                 return False
             if error.function == "TF_SessionRun" and case._replace(excuse="").is_excused_by(error):
                 return False
-            raise AssertionError(
-                f"{error}; a gradient is required\n{evidence.inputs_in_full(case)}"
-            ) from None
+            fault = f"{error}; a gradient is required"
+            raise AssertionError(f"{fault}\n{evidence.inputs_in_full(case)}") from None
         for at, gradient in gradients.items():
             if fault := gradient_fault(op, case, seeds, at, gradient):
-                weights = "\n".join(
-                    f"gradient of output {i}: {evidence.values(seed)}" for i, seed in seeds.items()
-                )
-                raise AssertionError(
-                    f"the gradient of input {at}{fault}\n{evidence.inputs_in_full(case)}\n{weights}"
-                )
+                given = [f"gradient of output {i}: {evidence.values(seed)}" for i, seed in seeds.items()]
+                lines = [f"the gradient of input {at}{fault}", evidence.inputs_in_full(case), *given]
+                raise AssertionError("\n".join(lines))
         return bool(gradients)
 
-    def _differentiate(
-        self, op: Op, case: Case, varied: list[int]
-    ) -> tuple[dict[int, Array], dict[int, Array]]:
+    def _differentiate(self, op: Op, case: Case, varied: list[int]) -> tuple[ByPosition, ByPosition]:
         """The random gradient given for each output, and the one computed for each varied input."""
         arrays = list(case.arrays)
         with Graph(self.api) as graph:
-            sources = [
-                graph.placeholder(x.dtype, x.shape) if at in varied else graph.constant(x)
-                for at, x in enumerate(arrays)
-            ]
+            xs = {at: graph.placeholder(arrays[at].dtype, arrays[at].shape) for at in varied}
+            inputs = case.with_arrays(xs.get(at, x) for at, x in enumerate(arrays)).inputs
             try:
-                outputs = graph.add(op.name, *case.with_arrays(sources).inputs, **case.attrs).outputs
+                outputs = graph.add(op.name, *inputs, **case.attrs).outputs[: op.differentiable_outputs]
             except StatusError:
                 return {}, {}  # the check of shapes lists what inference rejects
-            ys = {
-                at: y
-                for at, y in enumerate(outputs[: op.differentiable_outputs])
-                if y.dtype.numpy.kind in "fc"
-            }
+            ys = {at: y for at, y in enumerate(outputs) if y.dtype.numpy.kind in "fc"}
             if not ys:
                 return {}, {}
             dys = {at: graph.placeholder(y.dtype, y.shape) for at, y in ys.items()}
-            results = ffi.new("TF_Output[]", len(varied))
-            xs = [sources[at] for at in varied]
-            self.api.checked.TF_AddGradients(
-                graph, [*ys.values()], len(ys), xs, len(xs), [*dys.values()], results
-            )
-            # A null result says that the outputs do not depend on that input.
-            fetches = {
-                at: graph.output(result) for at, result in zip(varied, results, strict=True) if result.oper
-            }
+            dxs = _add_gradients(graph, list(ys.values()), xs, list(dys.values()))
             required = op.required(case)
-            seeds = {
-                at: Draw(y.dtype, "seed").within(0.5, 2, *np.shape(required[at])) for at, y in ys.items()
-            }
-            feeds = {sources[at]: arrays[at] for at in varied} | {dys[at]: seed for at, seed in seeds.items()}
-            values = Session(graph, self._config).run(list(fetches.values()), feeds) if fetches else []
-        return seeds, {at: np.zeros_like(arrays[at]) for at in varied} | dict(
-            zip(fetches, values, strict=True)
-        )
+            seeds = {at: Draw(y.dtype, "seed").within(0.5, 2, *required[at].shape) for at, y in ys.items()}
+            feeds = {xs[at]: arrays[at] for at in xs} | {dys[at]: seeds[at] for at in ys}
+            values = Session(graph, self._config).run(list(dxs.values()), feeds) if dxs else []
+        computed = dict(zip(dxs, values, strict=True))
+        return seeds, {at: computed.get(at, np.zeros_like(arrays[at])) for at in varied}
+
+
+def _add_gradients(
+    graph: Graph, ys: list[Output], xs: dict[int, Output], dys: list[Output]
+) -> dict[int, Output]:
+    """Without those of inputs that the library says have no effect, which it gives as null."""
+    results = ffi.new("TF_Output[]", len(xs))
+    graph.api.checked.TF_AddGradients(graph, ys, len(ys), list(xs.values()), len(xs), dys, results)
+    return {at: graph.output(result) for at, result in zip(xs, results, strict=True) if result.oper}
 
 
 def varied_inputs(op: Op, case: Case) -> list[int]:
     return [at for at, x in enumerate(case.arrays) if is_inexact(x) and (op.wrt is None or at in op.wrt)]
 
 
-def gradient_fault(op: Op, case: Case, seeds: dict[int, Array], at: int, gradient: Array) -> str:
+def gradient_fault(op: Op, case: Case, seeds: ByPosition, at: int, gradient: Array) -> str:
     """Two random directions test every element at once. Only a miss is worth a difference for each."""
     arrays = widen(list(case.arrays))
     x, slope = arrays[at], _slopes(op, case, arrays, seeds, at)
@@ -157,7 +144,7 @@ def gradient_fault(op: Op, case: Case, seeds: dict[int, Array], at: int, gradien
     precision = min(each.real.itemsize for each in (gradient, *seeds.values()))
     allowed, wide = _ALLOWED[precision], widen(gradient)
     draw = Draw(DType.of(x.dtype), op.name + " directions")
-    margin = allowed * np.abs(wide).max(initial=1)
+    margin = allowed * np.abs(wide).max(initial=1, where=np.isfinite(wide))
     directions = (draw.within(1, 2, *x.shape) * (2 * draw.indices(2, *x.shape) - 1) for _ in range(2))
     if all(abs(np.vdot(wide, direction).real - slope(direction)) <= margin for direction in directions):
         return ""
@@ -167,9 +154,7 @@ def gradient_fault(op: Op, case: Case, seeds: dict[int, Array], at: int, gradien
     return difference(gradient, required, lambda: allowed * np.abs(required).max(initial=1))
 
 
-def _slopes(
-    op: Op, case: Case, arrays: list[Array], seeds: dict[int, Array], at: int
-) -> Callable[[Any], float]:
+def _slopes(op: Op, case: Case, arrays: list[Array], seeds: ByPosition, at: int) -> Callable[[Any], float]:
     """Of the outputs' weighted sum, along a direction in one input."""
 
     def outputs(x: Any) -> list[Any]:

@@ -29,16 +29,14 @@ def eager(context: Context, device: Device) -> Execute:
 
 
 def asynchronous(context: Context, device: Device) -> Execute:
-    enqueue = eager(context, device)
-
     def execute(op: str, case: Case) -> list[Array]:
         try:
-            outputs = enqueue(op, case)
-            context.wait()
+            outputs = context.execute(op, *case.inputs, device=device.name, **case.attrs)
+            context.wait()  # an output can report an error before the executor has it to clear
         except StatusError:
             context.clear_error()  # or every later op would fail with it
             raise
-        return outputs
+        return [output.numpy() for output in outputs]
 
     return execute
 
@@ -70,6 +68,6 @@ def function(context: Context, device: Device, *, compiled: bool = False) -> Exe
 
 
 def fed_node(graph: Graph, op: str, case: Case, device: str = "") -> tuple[Operation, list[Output]]:
-    """The op on placeholders of unknown shape, which leave nothing to fold into a constant."""
-    fed = [graph.placeholder(array.dtype) for array in case.arrays]
+    """The op on placeholders, so that an optimiser cannot fold it into a constant."""
+    fed = [graph.placeholder(array.dtype, array.shape) for array in case.arrays]
     return graph.add(op, *case.with_arrays(fed).inputs, device=device, **case.attrs), fed

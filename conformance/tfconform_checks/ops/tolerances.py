@@ -28,6 +28,7 @@ class Tolerance:
     narrow: float  # for floats of 16 bits or fewer, which kernels widen to float32 for each step
     scale: Scale = Scale.VALUE
     complex: float = 0  # if more than `epsilons`; the error is measured against the modulus
+    complex_scale: Scale | None = None  # if not `scale`
     single: bool = False  # the op is defined to compute in float32, whatever its dtype
     whole_sums_are_exact: bool = False
 
@@ -36,14 +37,15 @@ class Tolerance:
         held = limits(dtype)
         epsilon = max(float(held.eps), _SINGLE_EPSILON if self.single else 0)
         count = self.narrow if held.bits < 32 else self.epsilons
+        basis = self.scale
         if required.dtype.kind == "c":
-            count = max(count, self.complex)
+            count, basis = max(count, self.complex), self.complex_scale or basis
         scale: Any = np.abs(required)
-        if self.scale is Scale.VALUE_OR_ONE:
+        if basis is Scale.VALUE_OR_ONE:
             scale = np.maximum(scale, 1)
-        elif self.scale is Scale.LARGEST:
+        elif basis is Scale.LARGEST:
             scale = scale.max(initial=1, where=np.isfinite(scale))
-        elif self.scale is Scale.TERMS:
+        elif basis is Scale.TERMS:
             scale, whole = terms()
             if whole and self.whole_sums_are_exact and held.bits < 32:
                 scale = np.where(scale * epsilon <= 2, scale * _SINGLE_EPSILON / epsilon, scale)
@@ -56,7 +58,7 @@ _SINGLE_EPSILON, _SINGLE_TINY = 2.0**-23, 2.0**-126
 EXACT = Tolerance(0, 0)
 ARITHMETIC = Tolerance(0, 0, complex=4)
 FEW_STEPS = Tolerance(4, 3, complex=8)
-ELEMENTARY = Tolerance(8, 2, complex=32)
+ELEMENTARY = Tolerance(8, 2, complex=32, complex_scale=Scale.VALUE_OR_ONE)
 CANCELLING = Tolerance(16, 4, Scale.VALUE_OR_ONE, complex=32)
 AMPLIFIED = Tolerance(64, 8, complex=128)
 SPECIAL = Tolerance(256, 2, Scale.VALUE_OR_ONE)

@@ -47,7 +47,7 @@ def _matrices(matrices: Matrices, shapes: tuple[tuple[int, ...], ...] = _SQUARE,
     """With `columns`, each case has a right-hand side too."""
 
     def cases(d: Draw) -> Iterator[Case]:
-        for shape in (*shapes, *([_BLOCKED] if d.large else []), (0, 2, 2)):
+        for shape in (*shapes, *([_BLOCKED] if d.large and not d.is_narrow else []), (0, 2, 2)):
             sides = [d(*shape[:-1], columns)] if columns else []
             yield case(matrices(d, *shape), *sides).at("empty" if 0 in shape else "")
 

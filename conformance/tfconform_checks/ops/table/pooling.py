@@ -45,7 +45,7 @@ def _pools(pools: tuple[Pool, ...], inputs: Inputs, formatted: tuple[int, ...] =
     def cases(d: Draw) -> Iterator[Case]:
         yield from (call(d, pool) for pool in pools)
         if d.large:
-            yield call(d, ((5, *(3 * size + 2 for size in pools[1][0][1:-1]), 19), *pools[1][1:]))
+            yield call(d, ((23, *(size + 2 for size in pools[1][0][1:-1]), 19), *pools[1][1:]))
         if formatted:
             yield channels_first(call(d, pools[1]), *formatted)
 

@@ -24,6 +24,12 @@ def _part_of_complex(d: Draw) -> Cases:
     return unary(Tout=DType.float32 if d.dtype is DType.complex64 else DType.float64)
 
 
+def _small_results(zero: float) -> Cases:
+    """Where only a relative limit sees an error: near 0, and where reducing the argument cancels digits."""
+    offsets = np.logspace(-3, -0.5, 67)
+    return lambda d: [case(d.of(offsets)), case(d.of(zero - offsets)).at("near a zero")] if d.is_float else []
+
+
 def _population_count(x: Array) -> Array:
     count: Array = np.bitwise_count(x.view(f"u{x.itemsize}"))
     return count
@@ -55,8 +61,9 @@ table.add("Exp", ANY, np.exp, ELEMENTARY)
 table.add("Expm1", ANY, np.expm1, ELEMENTARY)
 table.add("Log", POSITIVE, np.log, ELEMENTARY)
 table.add("Log1p", unary((-0.9, 9)), np.log1p, ELEMENTARY)
-table.add("Sin", ANY, np.sin, ELEMENTARY)
-table.add("Cos", ANY, np.cos, ELEMENTARY)
+for name, wave, zero in (("Sin", np.sin, np.pi), ("Cos", np.cos, np.pi / 2)):
+    table.add(name, ANY, wave, CANCELLING)
+    table.add(name, _small_results(zero), wave, ELEMENTARY)
 table.add("Tan", ANY, np.tan, ELEMENTARY)
 table.add("Asin", UNIT, np.arcsin, ELEMENTARY)
 table.add("Acos", UNIT, np.arccos, ELEMENTARY)
