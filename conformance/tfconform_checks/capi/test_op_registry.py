@@ -4,7 +4,19 @@ from collections.abc import Iterator
 
 import pytest
 
-from tfconform.binding import Api, Buffer, Code, DType, Graph, Owned, fetch_message, protos, sized, text
+from tfconform.binding import (
+    Api,
+    Buffer,
+    Code,
+    DType,
+    Graph,
+    Owned,
+    fetch_message,
+    protos,
+    registry,
+    sized,
+    text,
+)
 from tfconform_checks.capi import messages
 from tfconform_checks.capi.building import owned
 from tfconform_checks.capi.expect import MALFORMED_MESSAGE
@@ -53,6 +65,17 @@ def test_length_attribute(api: Api) -> None:
     ]:
         with refused(op, code=code):
             api.checked.TF_GetNumberAttrForOpListInput(op, index)
+
+
+@pytest.mark.upstream(
+    "c_api_test.TestGetAllRegisteredKernels", "c_api_test.TestGetRegisteredKernelsForOpNoKernels"
+)
+def test_kernel_lists(api: Api) -> None:
+    """An op's kernels are its share of all the kernels, and an unknown op has none."""
+    listed = [kernel for kernel in registry.all_kernels(api) if kernel.op == "Identity"]
+    assert listed
+    assert sorted(map(str, registry.kernels_for(api, "Identity"))) == sorted(map(str, listed))
+    assert not registry.kernels_for(api, "NoSuchOp")
 
 
 def test_kernel_fits_a_type(api: Api) -> None:

@@ -12,6 +12,7 @@ from tfconform.options import CheckOptions
 from tfconform_checks.capi.building import MATRIX, cpu_session
 from tfconform_checks.capi.executors import executor
 from tfconform_checks.capi.expect import same
+from tfconform_checks.capi.variables import new_variable, read
 from tfconform_checks.expect import refused
 
 THREADS = 4
@@ -50,8 +51,7 @@ def test_share_a_context(eager: Context, rounds: int) -> None:
 
 def test_share_a_variable(eager: Context, rounds: int) -> None:
     """No update of a variable is lost between threads, whichever executor each one uses."""
-    total = eager.run("VarHandleOp", dtype=np.float32, shape=(), shared_name="total")
-    eager.execute("AssignVariableOp", total, np.float32(0))
+    total = new_variable(eager, 0)
 
     def work(number: int) -> None:
         with executor(eager, asynchronous=number % 2 == 1):
@@ -60,7 +60,7 @@ def test_share_a_variable(eager: Context, rounds: int) -> None:
             eager.wait()
 
     together(work)
-    same(eager.run("ReadVariableOp", total, dtype=np.float32), THREADS * rounds)
+    same(read(total), THREADS * rounds)
 
 
 def test_share_a_session(graph: Graph, rounds: int) -> None:
