@@ -29,6 +29,15 @@ swallow:TFE_ContextSetJitCompileRewrite: *never-fails
 swallow:TF_OutputListSetNumOutputs: *never-fails
 swallow:TF_OutputListPushBack: *never-fails
 swallow:TF_CreateAbstractTensorFromEagerTensor: *never-fails
+swallow:TF_ShapeInferenceContextSetUnknownShape: *never-fails
+swallow:TF_ShapeInferenceContextConcatenateShapes: *never-fails
+swallow:TF_RegisterKernelBuilder: *never-fails
+swallow:TF_OpKernelConstruction_HasAttr: *never-fails
+swallow:TF_MaybeLockVariableInputMutexesInOrder: *never-fails
+swallow:TF_GetNodesToPreserveListSize: *never-fails
+swallow:TF_GetFetchNodesListSize: *never-fails
+swallow:TF_GetInputPropertiesListSize: *never-fails
+swallow:TF_GetOutputPropertiesListSize: *never-fails
 
 swallow:TFE_MonitoringNewCounter0: &any-name A taken name replaces the earlier metric, so making one cannot fail.
 swallow:TFE_MonitoringNewCounter1: *any-name
@@ -56,3 +65,9 @@ leak:TF_DeleteShapeAndTypeListArray: No C function returns the C++ array that it
 wrong:TFE_CancellationManagerGetToken: A token is opaque, and the changed ones are still distinct.
 wrong:TF_NowNanos: &clock-tick One unit is less than the call takes.
 wrong:TF_NowMicros: *clock-tick
+drop:TF_InitMain: It changes nothing that the C API shows in open-source builds.
+swallow:TF_RegisterOpDefinition: It never sets an error; a bad definition ends the process.
+swallow:TF_OpKernelConstruction_GetNodeDef: It fails only for a node of over 2 GB.
+swallow:TF_AssignVariable: &in-context It reports errors to the kernel's context, never in its status.
+swallow:TF_AssignRefVariable: *in-context
+swallow:TF_AssignUpdateVariable: *in-context
