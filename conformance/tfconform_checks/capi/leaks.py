@@ -5,7 +5,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 import pytest
@@ -71,9 +71,10 @@ def _collecting_by_hand() -> Iterator[None]:
 
 def _gauges() -> Iterator[Gauge]:
     if sys.platform == "win32":
-        kernel = ctypes.WinDLL("kernel32")
-        if hasattr(kernel, "HeapSummary"):
-            yield lambda: _windows_heap(kernel)
+        if not hasattr(
+            ctypes.WinDLL("ntdll"), "wine_get_version"
+        ):  # Wine's HeapSummary is a stub that aborts
+            yield partial(_windows_heap, ctypes.WinDLL("kernel32"))
     else:
         process = ctypes.CDLL(None)
         readers = {
