@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from tfconform.known import Defect
 from tfconform.results import Finding, Outcome, Result, Run
@@ -19,7 +20,9 @@ class Judge:
             for result in (baseline.results if baseline else ())
             for finding in result.findings
         }
-        self.reasons = {defect.id: {"reason": defect.reason, "link": defect.link} for defect in defects}
+        self.reasons: dict[str, dict[str, Any]] = {
+            each.id: {"reason": each.reason, "link": each.link, "erratic": each.erratic} for each in defects
+        }
         self.reasons[BASELINE] = {"reason": "The baseline run has this finding too.", "link": ""}
 
     def judge(self, result: Result) -> Result:

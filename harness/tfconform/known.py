@@ -17,7 +17,7 @@ from tfconform.suite import suite_folder
 from tfconform.userfiles import read_yaml
 
 _REQUIRED = ("check", "keys", "reason")
-_FIELDS = (*_REQUIRED, "evidence", "versions", "platforms", "kinds", "sometimes", "link")
+_FIELDS = (*_REQUIRED, "evidence", "versions", "platforms", "kinds", "sometimes", "erratic", "link")
 _SYSTEMS = ("linux", "windows", "macos")
 _PLATFORMS = (*_SYSTEMS, *(f"{system}-{arch}" for system in _SYSTEMS for arch in ("x86_64", "arm64")))
 _KINDS = ("wheel", "archive", "folder", "conda", "venv", "library")
@@ -35,6 +35,7 @@ class Defect:
     platforms: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
     sometimes: bool = False
+    erratic: bool = False
     link: str = ""
 
     @property
@@ -92,7 +93,10 @@ def _defect(record: Any, where: str) -> Defect:
     for name in _REQUIRED:
         if not fields.get(name):
             raise UserError(f"{where}, has no `{name}`.", f"Every record needs {', '.join(_REQUIRED)}.")
-    sometimes = _among(fields.get("sometimes", ()), _TRUE + _FALSE, f"{where}: `sometimes`")
+    sometimes, erratic = (
+        any(word in _TRUE for word in _among(fields.get(name, ()), _TRUE + _FALSE, f"{where}: `{name}`"))
+        for name in ("sometimes", "erratic")
+    )
     return Defect(
         id=cache.key_of(fields["check"], fields["reason"])[:12],
         checks=fields["check"],
@@ -102,7 +106,8 @@ def _defect(record: Any, where: str) -> Defect:
         versions=tuple(_version_range(text, where) for text in fields.get("versions", ())),
         platforms=_among(fields.get("platforms", ()), _PLATFORMS, f"{where}: the platform"),
         kinds=_among(fields.get("kinds", ()), _KINDS, f"{where}: the kind"),
-        sometimes=any(word in _TRUE for word in sometimes),
+        sometimes=sometimes or erratic,
+        erratic=erratic,
         link=" ".join(fields.get("link", ())),
     )
 

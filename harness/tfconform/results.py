@@ -61,7 +61,7 @@ class Run:
     coverage: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)  # label to value, for the fact sheet
     inventory: dict[str, Any] = field(default_factory=dict)  # what the build holds, for diff and tables
-    defects: dict[str, dict[str, str]] = field(default_factory=dict)  # id to reason and link
+    defects: dict[str, dict[str, Any]] = field(default_factory=dict)  # id to reason, link and erratic
     notes: list[str] = field(default_factory=list)  # limits of the verdict, such as "GPU not tested"
     options: dict[str, Any] = field(default_factory=dict)
     host: dict[str, Any] = field(default_factory=dict)
