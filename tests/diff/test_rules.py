@@ -217,6 +217,13 @@ def test_outcomes(old, new, impacts):
     assert [change.impact for change in compare(make_run(old), make_run(new)).changes] == impacts
 
 
+def test_a_defect_that_comes_and_goes_on_one_binary_is_not_compared():
+    old, new = make_run(known(CHECK, "a")), make_run(known(CHECK, "b"))
+    old.defects = new.defects = {"abort": {"reason": "It reads unwritten memory.", "erratic": True}}
+    diff = compare(old, new)
+    assert diff.verdict == "same" and list(diff.not_compared.values()) == [[f"{CHECK}: b", f"{CHECK}: a"]]
+
+
 def test_the_version_in_a_key_does_not_make_a_finding_new():
     old, new = (
         make_run(failed(CHECK, f"tf-{version}.dist-info/RECORD"), target={"version": version})

@@ -1,12 +1,13 @@
 """Changes in what the checks found."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from tfconform.diff.model import Change, Diff, Impact
 from tfconform.results import Finding, Outcome, Result, Run
 from tfconform.views.causes import Hit, known_causes, new_causes
 
 AREA = "checks"
+_ERRATIC = "This known defect comes and goes between runs of one binary."
 _CLEAN = (Outcome.PASSED, Outcome.FIXED)
 # Whether a check of these groups applies depends on the kind of package.
 _ABOUT_THE_PACKAGE = ("audit", "python")
@@ -42,9 +43,9 @@ def compare_outcomes(old: Run, new: Run, left_out: Collection[str], same_platfor
         remaining = {stable_key(finding, new) for finding in now.findings}
         if now.outcome not in (Outcome.CRASHED, Outcome.TIMEOUT):  # those may have cut the check short
             better += [Hit(was, each) for each in was.findings if stable_key(each, old) not in remaining]
-    diff.changes += _by_cause(Impact.BREAKING, "", worse, new)
-    diff.changes += _by_cause(Impact.INFORMATIONAL, "Skipped before. ", newly_seen, new)
-    diff.changes += _by_cause(Impact.SAFE, "Gone. ", better, old)
+    _add_by_cause(diff, Impact.BREAKING, "", worse, new)
+    _add_by_cause(diff, Impact.INFORMATIONAL, "Skipped before. ", newly_seen, new)
+    _add_by_cause(diff, Impact.SAFE, "Gone. ", better, old)
     return compared
 
 
@@ -89,9 +90,15 @@ def _why_not_compared(was: Result | None, now: Result | None, same_platform: boo
     return ""
 
 
-def _by_cause(impact: Impact, prefix: str, hits: list[Hit], run: Run) -> Iterator[Change]:
+def _add_by_cause(diff: Diff, impact: Impact, prefix: str, found: list[Hit], run: Run) -> None:
+    hits = []
+    for hit in found:
+        if run.defects.get(hit.finding.defect, {}).get("erratic"):
+            diff.not_compared.setdefault(_ERRATIC, []).append(f"{hit.result.id}: {hit.finding.key}")
+        else:
+            hits.append(hit)
     for cause in new_causes(hits) + known_causes(hits, run):
         summary = f"{prefix}{'Known defect: ' * (cause.outcome is Outcome.KNOWN)}{cause.headline}"
         for result, finding in cause.hits:
             key = stable_key(finding, run)
-            yield Change(impact, AREA, summary, key, finding.message, result.id, finding.known)
+            diff.changes.append(Change(impact, AREA, summary, key, finding.message, result.id, finding.known))
