@@ -44,7 +44,7 @@ def test_needed_libraries_are_found(
     object file" or "DLL load failed".
 
     Fix: bundle it (`auditwheel repair`), or correct the RUNPATH. Name a Visual C++ DLL in build_info's
-    `msvcp_dll_names`. If your users' platform does supply it, pass `--external-libraries`.
+    `msvcp_dll_names`. If your users' platform does supply it, pass `--external-library`.
     """
     declared = str(build_info.get("msvcp_dll_names", "")).lower().replace(" ", "").split(",")
     bundled = {posixpath.basename(name).lower(): name for name in files.by_name if files.resolve(name)}

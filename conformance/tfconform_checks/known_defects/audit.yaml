@@ -1,9 +1,10 @@
-# Exports
+# Exports. A single library has no headers to show these faults by, so they would read as fixed there.
 
 - check: audit.headers.declared_functions_are_exported
   keys: "*"
   evidence: declared in tensorflow/c/kernels_experimental.h
   versions: ">=2.20,<2.22"
+  kinds: [wheel, archive, folder, conda]
   reason: No function of kernels_experimental.h is exported, so device plug-ins cannot load.
   link: https://github.com/tensorflow/tensorflow/issues/126374
 
@@ -11,6 +12,7 @@
   keys: "*"
   evidence: declared in tensorflow/c/experimental/next_pluggable_device/c_api.h
   versions: ">=2.20"
+  kinds: [wheel, archive, folder, conda]
   reason: No function of next_pluggable_device/c_api.h is exported.
 
 - check: audit.headers.declared_functions_are_exported
@@ -29,18 +31,21 @@
   evidence: declared in tensorflow/c/experimental/next_pluggable_device/c_api.h
   versions: ">=2.14,<2.20"
   platforms: [windows]
+  kinds: [wheel, archive, folder, conda]
   reason: The Windows module exports no function of next_pluggable_device/c_api.h.
 
 - check: audit.headers.declared_functions_are_exported
   keys: TSL_*
   evidence: tsl/c/tsl_status.h
   platforms: [windows]
+  kinds: [wheel, archive, folder, conda]
   reason: The TSL status functions have no export macro, so the Windows DLL lacks them.
   link: https://github.com/tensorflow/tensorflow/issues/62579
 
 - check: audit.headers.declared_functions_are_exported
   keys: TFE_GetServerDef
   platforms: [windows]
+  kinds: [wheel, archive, folder, conda]
   reason: TFE_GetServerDef is declared, but the Windows DLL does not export it.
 
 - check: audit.headers.declared_functions_are_exported
