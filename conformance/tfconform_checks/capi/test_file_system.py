@@ -20,9 +20,14 @@ CONTENT = b"some\0bytes\r\n"
 GROUP = "modular_filesystem_test.Test"
 
 
+def on_posix(code: Code | None) -> Code | None:
+    """Windows sorts the same mistakes under other errors, so there any error will do."""
+    return None if sys.platform == "win32" else code
+
+
 def writable(api: Api, path: Path | str) -> Owned:
     handle = ffi.new("TF_WritableFileHandle **")
-    api.checked.TF_NewWritableFile(str(path), handle)
+    api.checked.TF_NewWritableFile(os.fsencode(path), handle)
     return Owned(api, handle[0], api.checked.TF_CloseWritableFile)
 
 
@@ -107,7 +112,7 @@ def test_new_file_is_truncated(api: Api, folder: str) -> None:
 def test_full_directory_is_kept(api: Api, folder: str) -> None:
     """TF_DeleteDir refuses a directory that is not empty."""
     write(api, f"{folder}/file")
-    with refused(code=Code.FAILED_PRECONDITION):
+    with refused(code=on_posix(Code.FAILED_PRECONDITION)):
         api.checked.TF_DeleteDir(folder)
     assert children(api, folder) == ["file"]
 
@@ -220,8 +225,7 @@ def test_wrong_path_is_refused(
     """A path that is missing, taken, of the wrong kind or below a file gets the matching code."""
     before, codes = sorted(tree.rglob("*")), {"file/x": WRONG_KIND, **codes}
     for each in findings.sweep(list(codes)):
-        # Windows sorts the same mistakes under other errors.
-        with each as name, refused(code=None if sys.platform == "win32" else codes[name]):
+        with each as name, refused(code=on_posix(codes[name])):
             call(api, str(tree / name))
     assert sorted(tree.rglob("*")) == before
 
