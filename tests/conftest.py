@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -32,6 +33,20 @@ class Finished:
     @property
     def results(self):
         return {result["id"]: result for result in self.run["results"]}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # These look for containers and processes left behind, so no two may run at once.
+    for item in items:
+        if {"engine", "run_in"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("containers"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell's background job ignores SIGINT, and so would every command that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -22,9 +22,9 @@ def test_thorough_run_reaches_its_coverage_and_explains_each_gap(tfconform, real
     assert called.isdisjoint(coverage.UNCALLED_FUNCTIONS)
     assert covered.isdisjoint(coverage.UNCOVERED_BEHAVIOURS)
 
-    clusters = [result for result in run["results"] if result["id"].startswith("capi.cluster.")]
-    if skipped := [result["message"] for result in clusters if result["outcome"] == "skipped"]:
-        pytest.skip(f"coverage is complete only with the cluster checks: {skipped[0]}")
+    servers = done.results["capi.cluster.servers.running_server_is_deleted"]
+    if servers["outcome"] == "skipped":
+        pytest.skip(f"coverage is complete only with the cluster checks: {servers['message']}")
     assert exported - called == run["inventory"]["uncalled"].keys()
     assert behaviours.keys() - covered == {name for name, reason in behaviours.items() if reason}
     assert len(called & exported) >= 0.95 * len(exported)
