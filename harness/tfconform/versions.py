@@ -15,3 +15,8 @@ def base_version(version: str) -> str:
 
 def is_pinned(requirement: Requirement) -> bool:
     return any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
+
+
+def has_own_numbering(packaged: str, upstream: str) -> bool:
+    """A package with another major number than the TensorFlow inside is a fork that counts for itself."""
+    return packaged.partition(".")[0] != upstream.partition(".")[0]

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.packages import ENTRY, LIBRARY, make_wheel, write_files
+from tfconform.suite import PACKAGE
 from tfconform.supervisor.pool import MAX_TIMEOUTS
 
 EVERY_ENDING = """
@@ -89,6 +90,17 @@ def test_a_crash_in_a_sweep_hides_no_other_case(check, tmp_path, can_fork):
     assert findings["5"][0] == "failed"
     assert results["capi.made.sweep_of_skips"]["outcome"] == "skipped"
     assert results["capi.made.slow_but_moving"]["outcome"] == "passed"
+
+
+def test_a_worker_that_cannot_fork_shares_a_folders_fixtures_among_its_modules(check, tmp_path):
+    folder = {
+        "conftest.py": "import pytest\n@pytest.fixture(scope='session')\ndef seen(): return []",
+        "test_one.py": "def test_crashes(): __import__('os').abort()\ndef test_first(seen): seen.append(1)",
+        "test_two.py": "def test_second(seen): assert seen == [1]",
+    }
+    write_files(tmp_path / "suite" / PACKAGE / "python", folder)
+    write_files(tmp_path / "suite", {"sitecustomize.py": WITHOUT_FORK})
+    assert [result["outcome"] for result in check().results.values()] == ["crashed", "passed", "passed"]
 
 
 def test_lanes_and_isolation(check):

@@ -18,7 +18,7 @@ from tfconform.options import CheckOptions
 from tfconform.targets import layout
 from tfconform.targets.model import Target
 from tfconform.targets.tree import Tree
-from tfconform.versions import base_version
+from tfconform.versions import base_version, has_own_numbering
 from tfconform.worker.checking import Findings, Record, blocked_by
 from tfconform_checks.audit.reporting import some
 
@@ -96,8 +96,7 @@ def test_library_version_agrees(
     packaged = (
         layout.version_in_name(Path(target.location).name) if target.kind == "archive" else target.version
     )
-    has_own_numbering = packaged.partition(".")[0] != target.upstream_version.partition(".")[0]
-    if not (options.upstream_version or has_own_numbering):
+    if not (options.upstream_version or has_own_numbering(packaged, target.upstream_version)):
         versions["the package"] = packaged
     stated = {source: version for source, version in versions.items() if base_version(version)}
     if len(set(map(base_version, stated.values()))) > 1:

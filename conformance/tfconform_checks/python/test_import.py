@@ -5,8 +5,9 @@ from typing import Any
 
 import pytest
 
+from tfconform.options import CheckOptions
 from tfconform.targets.model import Target
-from tfconform.versions import base_version
+from tfconform.versions import base_version, has_own_numbering
 from tfconform.worker.checking import Findings, Record
 from tfconform_checks.python.interpreter import Interpreter, Reply
 
@@ -49,14 +50,17 @@ def test_logs_no_errors(first_import: Reply, findings: Findings) -> None:
 
 
 @pytest.mark.usefixtures("session")
-def test_version(first_import: Reply, target: Target, findings: Findings) -> None:
-    """`tf.__version__` is the version of the package.
+def test_version(first_import: Reply, target: Target, options: CheckOptions, findings: Findings) -> None:
+    """`tf.__version__` is the version of the package or, in a fork with its own numbers, of its TensorFlow.
 
     Why: programs choose code paths by it, and bug reports quote it.
 
     Fix: set the version before the build, not by renaming the wheel.
     """
-    if base_version(first_import.value) != base_version(target.version):
+    allowed = {base_version(target.version)}
+    if options.upstream_version or has_own_numbering(target.version, target.upstream_version):
+        allowed |= {target.upstream_version, base_version(target.tf_version)}
+    if base_version(first_import.value) not in allowed:
         findings.add("__version__", f"it is {first_import.value!r}; the package says {target.version!r}")
 
 

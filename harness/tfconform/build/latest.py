@@ -36,11 +36,14 @@ def latest_wheels() -> list[BuiltWheel] | None:
     """The wheels of the latest build command; None if nothing was ever built."""
     try:
         stored = json.loads(_record().read_bytes())
+        unbuilt = stored["unbuilt"]
+        wheels = [BuiltWheel(**{**item, "path": Path(item["path"])}) for item in stored["wheels"]]
     except FileNotFoundError:
         return None
-    if stored["unbuilt"]:
-        raise UserError(f"The latest build gave no wheel for {' or '.join(stored['unbuilt'])}.", _NEXT_STEP)
-    wheels = [BuiltWheel(**{**item, "path": Path(item["path"])}) for item in stored["wheels"]]
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{_record()}, the record of the latest build, is damaged.", _NEXT_STEP) from None
+    if unbuilt:
+        raise UserError(f"The latest build gave no wheel for {' or '.join(unbuilt)}.", _NEXT_STEP)
     for wheel in wheels:
         if not wheel.path.is_file():
             raise UserError(f"The latest build's wheel, {wheel.path}, is gone.", _NEXT_STEP)

@@ -40,7 +40,7 @@ def cannot_run(reason: str) -> NoReturn:
 
 def is_fault_of_the_host(error: BaseException) -> bool:
     """Such an error says nothing about the target, so it must not become a finding."""
-    return is_full_disk(error) or isinstance(error, (UserError, CannotRun))
+    return is_full_disk(error) or isinstance(error, (UserError, CannotRun, pytest.FixtureLookupError))
 
 
 def describe(error: BaseException) -> str:

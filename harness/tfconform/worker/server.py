@@ -124,7 +124,11 @@ class Server:
     def _run(self, order: Message, session: pytest.Session) -> None:
         context, items = self._context, self._selection.items
         if order["id"] not in items:
-            session.perform_collect([str(suite_folder() / order["module"])])
+            module = suite_folder() / order["module"]
+            # pytest gives a conftest's fixtures only to what it collects along with that conftest.
+            session.perform_collect(
+                [str(module.parent if module.with_name("conftest.py").exists() else module)]
+            )
         context.load_log = order["load_log"]
         context.record = Record()
         context.findings = Findings(
