@@ -36,6 +36,9 @@ class Product:
     def op_and_dtypes(self) -> str:
         return " ".join([self.op, *map(str, dict.fromkeys(self.dtypes))])
 
+    def op_and_batches(self) -> str:
+        return f"{self.op} batches {shape_text(self.a[:-2])}x{shape_text(self.b[:-2])}"
+
     def op_and_shapes(self) -> str:
         return f"{self.op} {'x'.join(self.shape_texts)}"
 

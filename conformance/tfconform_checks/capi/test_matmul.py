@@ -71,8 +71,13 @@ def wrong_inner_sizes(api: Api, device: Device) -> Iterator[Product]:
             yield Product(op, with_batch(op, a), with_batch(op, b))
 
 
-def check_values(findings: Findings, multiply: Multiply, products: list[Product]) -> None:
-    for case in findings.sweep(products, key=Product.op_and_dtypes, detail=str):
+def check_values(
+    findings: Findings,
+    multiply: Multiply,
+    products: list[Product],
+    key: Callable[[Product], str] = Product.op_and_dtypes,
+) -> None:
+    for case in findings.sweep(products, key=key, detail=str):
         with case as product:
             assert_same(multiply(product, product.operands()), product.required())
 
@@ -131,7 +136,7 @@ def test_batches_broadcast(multiply: Multiply, findings: Findings) -> None:
         for a, b in batches
         for flips in (FLIPS[0], FLIPS[3])
     ]
-    check_values(findings, multiply, products)
+    check_values(findings, multiply, products, key=Product.op_and_batches)
 
 
 @with_onednn_too

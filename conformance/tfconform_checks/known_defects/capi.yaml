@@ -8,7 +8,7 @@
 - check: capi.import.many_mappings
   keys: ["*"]
   versions: ">=2.14,<2.22"
-  sometimes: true
+  erratic: true
   reason: >-
     Adding an input mapping can move the names of the earlier ones, which the import then reads from freed memory.
 
@@ -22,7 +22,7 @@
 - check: capi.strings.unfilled_tensor_can_be_deleted
   keys: [TF_DeleteTensor]
   versions: "<2.22"
-  sometimes: true
+  erratic: true
   reason: >-
     TF_AllocateTensor leaves strings uninitialised and TF_DeleteTensor frees what they seem to point at, so deleting
     an unfilled string tensor crashes if its memory was used before.
@@ -63,7 +63,7 @@
 
 - check: capi.mistakes.too_many_eager_inputs
   keys: [TFE_OpAddInput]
-  sometimes: true
+  erratic: true
   reason: >-
     TFE_OpAddInput reads past the op's declared inputs when it is given one too many, which crashes in some builds.
 

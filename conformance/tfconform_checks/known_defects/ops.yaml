@@ -30,7 +30,7 @@
 - check: ["ops.values.eager[CPU-convolution]", "ops.values.onednn[convolution]"]
   keys: ["Conv2DBackpropFilter *: no window fits", "DepthwiseConv2dNativeBackpropFilter *: no window fits"]
   evidence: 0.0 is required
-  sometimes: true
+  erratic: true
   reason: >-
     Conv2DBackpropFilter(float64 ones[1,2,2,1], [3,3,1,1], ones[1,0,0,1], padding=VALID) returns memory that it never
     wrote (zeros only in a fresh process), and so does the depthwise op. The gradient is a sum of no terms, which is zero.
@@ -46,7 +46,7 @@
 - check: ["ops.values.eager[CPU-pooling]", "ops.values.onednn[pooling]"]
   keys: ["MaxPoolGrad *: no window fits", "MaxPoolGradV2 *: no window fits"]
   evidence: "0 is required"
-  sometimes: true
+  erratic: true
   reason: >-
     MaxPoolGrad(ones[1,2,2,1], ones[1,0,0,1], ones[1,0,0,1], ksize=[1,3,3,1], padding=VALID) returns its first input,
     or memory that it never wrote. No output depends on the input, so the gradient is zero.
@@ -119,14 +119,25 @@
   reason: Round(int32 [72]) gives 0. An integer rounds to itself, as it does in earlier and later releases.
 
 - check: "ops.values.eager[CPU-unary]"
-  keys: ["Sin float64: near a zero", "Cos float64: near a zero"]
+  keys: ["Sin float64: near a zero", "Cos float64: near a zero", "Tan float64: across poles", "Tan float64: wide range"]
   evidence: elements are wrong
-  versions: ["2.18", "2.19"]
+  versions: ">=2.18"
   sometimes: true
   reason: >-
-    In conda-forge's builds, Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite pi, and its sine is
-    1.2e-16, which C and the wheels give. The reduction of the argument drops the low digits of pi, so results near a zero
-    are hundreds of units in the last place off.
+    In the arm64 wheels and conda-forge's builds, Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite
+    pi, and its sine is 1.2e-16, which C and the x86-64 wheels give. The vector code drops the low digits of pi, so sine and
+    cosine near a zero, and the tangent near a pole, are up to hundreds of units in the last place off.
+
+- check: ["ops.values.onednn[products]", "capi.matmul.batches_broadcast[*-onednn]"]
+  keys: ["* float32: both broadcast", "BatchMatMulV* batches [2,1]x[1,3]"]
+  evidence: are wrong
+  versions: ">=2.22"
+  platforms: [linux-arm64]
+  sometimes: true
+  reason: >-
+    With oneDNN, on a CPU whose SVE vectors have 256 bits or more, a batch product in which both operands broadcast takes
+    the wrong matrices. Of float32[2,1,3,2] and float32[3,2,3], result [1,0] is exactly a[0,0] times b[0], and must be
+    a[1,0] times b[0]. Seen under QEMU; 2.21 is right there, and so is 2.22 with 128-bit vectors.
 
 - check: "ops.values.eager[CPU-indexing]"
   keys: "GatherNd *: ignored indices"

@@ -25,6 +25,8 @@ _LARGEST_CASE = 250
 # In the other corners, functions have no derivative.
 _SMOOTH_CORNERS = (
     "",
+    "across poles",
+    "both broadcast",
     "channels first",
     "dilation",
     "explicit padding",

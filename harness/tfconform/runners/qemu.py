@@ -18,6 +18,8 @@ from tfconform.targets.opening import OpenTarget
 _QEMU_ITSELF = re.compile(
     r"^.*(?:QEMU internal|qemu: unhandled|qemu: fatal|Bail out! ERROR).*$", re.MULTILINE
 )
+# Every instruction, but no pointer authentication or wide vectors, which double the time of a run.
+_DEFAULT_CPUS = {"aarch64": "max,pauth=off,sve128=on"}
 
 
 @dataclass
@@ -37,6 +39,7 @@ def qemu_runner(holds: ExitStack, opened: OpenTarget, with_python: bool, cpu: st
         )
     machine = platform.tag.removeprefix("linux_")
     qemu = require_tool([f"qemu-{machine}", f"qemu-{machine}-static"], "sudo apt-get install qemu-user")
+    cpu = cpu or _DEFAULT_CPUS.get(machine, "")
     emulator = [qemu, *(["-cpu", cpu] if cpu else [])]
     version = guest.python_version(opened)
     if platform == host:

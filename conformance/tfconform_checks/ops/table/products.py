@@ -8,7 +8,7 @@ import numpy as np
 from tfconform.binding import Array
 from tfconform_checks.ops.cases import Case, Cases, Draw, case
 from tfconform_checks.ops.entries import Table
-from tfconform_checks.ops.table._patterns import flags, with_attrs
+from tfconform_checks.ops.table._patterns import flags, joined, with_attrs
 from tfconform_checks.ops.tolerances import SUM
 
 table = Table()
@@ -17,6 +17,7 @@ Shapes = tuple[tuple[int, ...], tuple[int, ...]]
 # Vectors on either side have their own code, and the rest cross the edges of the packed blocks.
 _SIZES = ((1, 1, 1), (1, 19, 5), (5, 19, 1), (7, 1, 9), (17, 35, 19), (33, 67, 49))
 _THREADED = (131, 263, 67)
+_BOTH_BROADCAST = "both broadcast"
 
 
 def _products(first_flag: str, second_flag: str, *batches: Shapes) -> Cases:
@@ -52,7 +53,10 @@ def _batch_product(a: Array, b: Array, adj_x: bool = False, adj_y: bool = False)
 
 
 _PLAIN = _products("transpose_a", "transpose_b", ((), ()))
-_BROADCAST = _products("adj_x", "adj_y", ((2,), (2,)), ((), ()), ((3,), ()), ((2, 1), (3,)))
+_BROADCAST = joined(
+    _products("adj_x", "adj_y", ((2,), (2,)), ((), ()), ((3,), ())),
+    lambda d: [case(d.addends(2, 1, 3, 2), d.addends(3, 2, 3)).at(_BOTH_BROADCAST)],
+)
 table.add("MatMul", _PLAIN, matrix_product, SUM)
 table.add("BatchMatMul", _products("adj_x", "adj_y", ((2,), (2,)), ((2, 3), (2, 3))), _batch_product, SUM)
 table.add("BatchMatMulV2", _BROADCAST, _batch_product, SUM)
@@ -73,7 +77,7 @@ _EQUATIONS: dict[str, tuple[tuple[int, ...], ...]] = {
     "ij,jk->ik": ((2, 3), (3, 4)),
     "ij,kj->ki": ((2, 3), (4, 3)),
     "bij,bjk->bik": ((2, 3, 19), (2, 19, 5)),
-    "...ij,...j->...i": ((2, 1, 3, 4), (3, 4)),
+    "...ij,...j->...i": ((2, 3, 3, 4), (3, 4)),
     "i,i->": ((5,), (5,)),
     "i,j->ij": ((2,), (3,)),
     "abc,cd->da": ((2, 3, 4), (4, 2)),
@@ -84,7 +88,11 @@ _EQUATIONS: dict[str, tuple[tuple[int, ...], ...]] = {
 table.add(
     "Einsum",
     lambda d: [
-        case([d.addends(*shape) for shape in shapes], equation=text) for text, shapes in _EQUATIONS.items()
+        *(
+            case([d.addends(*shape) for shape in shapes], equation=text)
+            for text, shapes in _EQUATIONS.items()
+        ),
+        case([d.addends(2, 1, 3, 4), d.addends(3, 4)], equation="...ij,...j->...i").at(_BOTH_BROADCAST),
     ],
     lambda operands, equation: np.einsum(equation, *operands),
     SUM,

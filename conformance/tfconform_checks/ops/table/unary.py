@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfconform.binding import Array, DType
-from tfconform_checks.ops.cases import Cases, Draw, case
+from tfconform_checks.ops.cases import Case, Cases, Draw, case
 from tfconform_checks.ops.entries import Table
 from tfconform_checks.ops.table._patterns import THREADED_IF_CHEAP, binary, joined, unary
 from tfconform_checks.ops.tolerances import ARITHMETIC, CANCELLING, ELEMENTARY, FEW_STEPS
@@ -28,6 +28,10 @@ def _small_results(zero: float) -> Cases:
     """Where only a relative limit sees an error: near 0, and where reducing the argument cancels digits."""
     offsets = np.logspace(-3, -0.5, 67)
     return lambda d: [case(d.of(offsets)), case(d.of(zero - offsets)).at("near a zero")] if d.is_float else []
+
+
+def _across_poles(d: Draw) -> list[Case]:
+    return [each.at("across poles") for each in ANY(d) if not each.corner]
 
 
 def _population_count(x: Array) -> Array:
@@ -64,7 +68,7 @@ table.add("Log1p", unary((-0.9, 9)), np.log1p, ELEMENTARY)
 for name, wave, zero in (("Sin", np.sin, np.pi), ("Cos", np.cos, np.pi / 2)):
     table.add(name, ANY, wave, CANCELLING)
     table.add(name, _small_results(zero), wave, ELEMENTARY)
-table.add("Tan", ANY, np.tan, ELEMENTARY)
+table.add("Tan", joined(unary((-1.2, 1.2)), _across_poles), np.tan, ELEMENTARY)
 table.add("Asin", UNIT, np.arcsin, ELEMENTARY)
 table.add("Acos", UNIT, np.arccos, ELEMENTARY)
 table.add("Atan", ANY, np.arctan, ELEMENTARY)
