@@ -17,7 +17,7 @@ from tools.bench import upstream
 from tools.bench.measuring import Measure, measure
 
 _ONE_CHECK = "capi.library.loads"
-_FOUR_FAMILIES = "test_matmul or test_dlpack or test_shape_inference or test_names"
+_FOUR_FAMILIES = ("--only=audit,capi", "-k", "matmul or dlpack or shape_inference or audit.names")
 _AUDITWHEEL, _INSTALL = "upstream: auditwheel show", "upstream: venv, pip install, two imports"
 _WHOLE, _AUDIT = "whole check, cold", "audit, cold"
 _OTHER_WHEELS = {"CUDA": "manylinux_2_27_x86_64", "Windows": "win_amd64"}
@@ -43,9 +43,7 @@ class Bench:
         yield Row(_WHOLE, check, 30, is_cold=True)
         yield Row("whole check, warm", check)
         yield Row("whole check through nox, cold", partial(self._nox, wheel), is_cold=True)
-        yield Row(
-            "matmul, DLPack, shapes and names, cold", partial(check, "-k", _FOUR_FAMILIES), 12, is_cold=True
-        )
+        yield Row("matmul, DLPack, shapes and names, cold", partial(check, *_FOUR_FAMILIES), 12, is_cold=True)
         yield Row("one check, warm", partial(check, "-k", _ONE_CHECK), 2)
         yield Row("one check through nox, warm", partial(self._nox, wheel, "-k", _ONE_CHECK), 2)
         yield Row(_AUDIT, partial(check, "--only", "audit"), 5.7, is_cold=True)
@@ -53,6 +51,7 @@ class Bench:
         yield Row("capi --thorough, warm", partial(check, "--only", "capi", "--thorough"), 90)
         yield Row("ops, warm", partial(check, "--only", "ops"), 7)
         yield Row("python, cold", partial(check, "--only", "python"), 10, is_cold=True)
+        yield Row("python, warm", partial(check, "--only", "python"))
         for name, platform in _OTHER_WHEELS.items():
             audit = partial(
                 self._check, f"tensorflow=={PINNED_VERSION}", "--platform", platform, "--only", "audit"
@@ -115,6 +114,8 @@ def main() -> None:
     arguments = parser.parse_args()
     # A cache of its own, since a cold run empties it.
     os.environ["TFCONFORM_CACHE"] = str(cache.folder("bench"))
+    # Or an editable install would be compiled anew in every process, as no real install is.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     seconds = {}
     print("| What | Seconds | Goal | First process, MB | Largest worker, MB |\n|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-_SAMPLE_SECONDS = 0.1
+_SAMPLE_SECONDS = 0.25  # each sample walks all processes, on the cores that are being timed
 
 
 class Measure(NamedTuple):

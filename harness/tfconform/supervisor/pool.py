@@ -31,14 +31,23 @@ def default_jobs() -> int:
     return max(1, min(cores, psutil.virtual_memory().available // _BYTES_FOR_EACH_WORKER))
 
 
+def _needs_several_workers(options: CheckOptions) -> bool:
+    """On this host, as far as that is known before the suite is collected."""
+    is_filtered = options.keyword or options.ids
+    return options.run_in == "host" and not is_filtered and not {"capi", "ops"}.isdisjoint(options.only)
+
+
 class Pool:
-    """Its first worker collects the suite while the caller opens the target."""
+    """Its first workers collect the suite while the caller opens the target."""
 
     def __init__(self, options: CheckOptions, scratch: Path) -> None:
         self._options = options
         self._scratch = scratch
         self._host = HostRunner()
+        self._jobs = options.jobs or default_jobs()
         self._workers = [Worker(self._host, options, scratch, lists_checks=True)]
+        if self._jobs > 1 and _needs_several_workers(options):
+            self._workers.append(Worker(self._host, options, scratch))
         self._threads: list[threading.Thread] = []
         self._reports: queue.SimpleQueue[Report | BaseException | None] = queue.SimpleQueue()
         self._load_failures: dict[Lane, LoadFailed] = {}
@@ -53,8 +62,9 @@ class Pool:
     ) -> Iterator[Report]:
         """`runner` is for the lanes that run the target's code; the audit always runs on this host."""
         schedule = Schedule(checks)
-        for number in range(min(self._options.jobs or default_jobs(), schedule.useful_workers)):
-            first = None if number else self._workers[0]
+        started = iter(list(self._workers))
+        for _ in range(min(self._jobs, schedule.useful_workers)):
+            first = next(started, None)
             thread = threading.Thread(target=self._drive, args=(first, schedule, target, library, runner))
             self._threads.append(thread)
             thread.start()

@@ -42,7 +42,10 @@ class Schedule:
         )
 
     def claim_lane(self) -> Lane | None:
-        """The lanes that cannot be split go first, as they decide when the run can end."""
+        """The lanes that cannot be split go first, as they decide when the run can end.
+
+        Then those that nobody is in, since each worker that joins a lane loads the library again.
+        """
         with self._lock:
             open_lanes = [
                 lane
@@ -62,8 +65,9 @@ class Schedule:
             yield check, upcoming
             check = upcoming
 
-    def _need(self, lane: Lane) -> tuple[bool, bool, float]:
-        return not lane.loads_library, lane.runs_target, len(self._waiting[lane]) / (self._workers[lane] + 1)
+    def _need(self, lane: Lane) -> tuple[bool, bool, bool, float]:
+        workers = self._workers[lane]
+        return not lane.loads_library, lane.runs_target, not workers, len(self._waiting[lane]) / (workers + 1)
 
     def _take(self, lane: Lane) -> Check | None:
         with self._lock:

@@ -1,8 +1,11 @@
 """`python -m tfconform.worker [LIBRARY...]`: the command that every runner starts."""
 
 import ctypes
+import gc
 import sys
 from contextlib import suppress
+
+gc.set_threshold(50_000)  # imports and sweeps make many objects and few cycles
 
 # A process holds one library of each name. A target's own libstdc++ or OpenSSL must therefore be loaded
 # before any import brings in the system's older one.

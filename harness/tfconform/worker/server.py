@@ -1,5 +1,6 @@
 """The pytest plug-in that runs checks one at a time, as the supervisor orders."""
 
+import gc
 import os
 import sys
 import time
@@ -49,6 +50,7 @@ class Server:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         die_with_channel(self._channel, CAN_FORK)
+        gc.freeze()  # or a collection in a fork would copy the pages of the whole suite
         self._channel.reply(
             "collected",
             checks=[describe_check(name, item) for name, item in self._selection.items.items()],
