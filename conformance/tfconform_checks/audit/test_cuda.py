@@ -11,13 +11,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfconform.binaries import Binary, search_folders
+from tfconform.binaries.system_libraries import CUDA_DRIVER
 from tfconform.facts.distribution import Distribution, extras_of
 from tfconform.facts.linking import Linking
 from tfconform.facts.shipped_headers import ShippedHeaders
 from tfconform.options import CheckOptions
 from tfconform.worker.checking import Findings, Record
 from tfconform_checks.audit.reporting import some
-from tfconform_checks.audit.system_libraries import CUDA_DRIVER
 
 EXTRA = "and-cuda"
 CONFIG_HEADER = "third_party/gpus/cuda/cuda_config.h"

@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 
 from tfconform.binaries import Binary
+from tfconform.binaries.system_libraries import CUDA_DRIVER, VISUAL_CPP_RUNTIME, is_part_of_platform
 from tfconform.facts.linking import Linking
 from tfconform.options import CheckOptions
 from tfconform.platforms import Platform
@@ -18,7 +19,6 @@ from tfconform.targets.model import Target
 from tfconform.targets.tree import Tree
 from tfconform.worker.checking import Findings, Record
 from tfconform_checks.audit.reporting import some, stable
-from tfconform_checks.audit.system_libraries import CUDA_DRIVER, VISUAL_CPP_RUNTIME, is_part_of_platform
 
 RELATIVE_TO_A_BINARY = ("$ORIGIN", "${ORIGIN}", "@loader_path", "@executable_path", "@rpath")
 INSTALLATION_FOLDER = re.compile(

@@ -6,13 +6,12 @@ from typing import Any
 
 from packaging.version import Version
 
+from tfconform.binaries.system_libraries import is_always_installed
 from tfconform.console import megabytes
 from tfconform.diff.model import Change, Impact
 
 # Two builds of one commit differ by less.
 _NOTABLE_SHARE, _NOTABLE_BYTES = 0.01, 1 << 17
-# Whoever has the C library has these.
-_PART_OF_GLIBC = re.compile(r"lib(c|m|dl|rt|pthread|util|resolv)\.so|ld-linux")
 _ARCHITECTURE = re.compile(r"(sm|compute)_(\d+)([a-z]?)")
 
 
@@ -31,7 +30,7 @@ def requirements(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
 
 def needed(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
     for name in sorted(set(new["needed"]) - set(old["needed"])):
-        impact = Impact.INFORMATIONAL if _PART_OF_GLIBC.match(name) else Impact.BREAKING
+        impact = Impact.INFORMATIONAL if is_always_installed(name) else Impact.BREAKING
         yield Change(impact, "system", "Needs another library", name)
     for name in sorted(set(old["needed"]) - set(new["needed"])):
         yield Change(Impact.SAFE, "system", "No longer needs a library", name)

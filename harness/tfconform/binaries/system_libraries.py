@@ -18,12 +18,19 @@ _WINDOWS = re.compile(
     )\.dll""",
     re.VERBOSE | re.IGNORECASE,
 )
+_MACOS = ("/usr/lib/", "/System/Library/")
+_GLIBC = re.compile(r"lib(c|m|dl|rt|pthread|util|resolv)\.so|ld-linux")
 _MUSL = re.compile(r"(libc\.musl|ld-musl)-\w+\.so\.1")
+
+
+def is_always_installed(needed: str) -> bool:
+    """A manylinux tag also allows libraries that a small system lacks."""
+    return bool(_GLIBC.match(needed) or _WINDOWS.fullmatch(needed)) or needed.startswith(_MACOS)
 
 
 def is_part_of_platform(binary_format: Format, needed: str, platform_tag: str) -> bool:
     if binary_format == "macho":
-        return needed.startswith(("/usr/lib/", "/System/Library/"))
+        return needed.startswith(_MACOS)
     if binary_format == "pe":
         return bool(_WINDOWS.fullmatch(needed))
     return manylinux.is_system_library(needed) or (
