@@ -71,3 +71,4 @@ swallow:TF_OpKernelConstruction_GetNodeDef: It fails only for a node of over 2 G
 swallow:TF_AssignVariable: &in-context It reports errors to the kernel's context, never in its status.
 swallow:TF_AssignRefVariable: *in-context
 swallow:TF_AssignUpdateVariable: *in-context
+ignore:Conv2D.use_cudnn_on_gpu: It changes no value, and a CPU ignores it.
