@@ -103,6 +103,15 @@
     With oneDNN off, FusedBatchNormV3(bfloat16 ones[1,1,1,1], [1], [0], [0], [1]) gives INVALID_ARGUMENT. The kernel that
     is registered for bfloat16 is a stub that always refuses; from 2.14 it computes.
 
+- check: "ops.values.onednn[normalisation]"
+  keys: [FusedBatchNormV3 bfloat16, FusedBatchNormGradV3 bfloat16]
+  evidence: Op does not support bfloat16 inputs
+  versions: "2.13"
+  sometimes: true
+  reason: >-
+    On a CPU without AVX-512, oneDNN leaves bfloat16 to the plain kernels, so FusedBatchNormV3(bfloat16 ones[1,1,1,1], [1],
+    [0], [0], [1]) reaches a stub that always refuses.
+
 - check: "ops.values.onednn[pooling]"
   keys: "AvgPool* *: channels first"
   evidence: elements are wrong
