@@ -86,6 +86,13 @@ def test_a_pass_is_a_fix_unless_the_fault_comes_and_goes():
     assert judged(Defect("id", ("capi.*",), ("*",), "Rare.", sometimes=True)) is Outcome.PASSED
 
 
+def test_a_fault_may_show_in_other_checks_but_need_not():
+    defect = Defect("id", ("other",), ("int8",), "", also_in=("capi.*",))
+    assert judged(defect) is Outcome.PASSED
+    assert judged(defect, Finding("int8", "wrong")) is Outcome.KNOWN
+    assert judged(defect, Finding("int16", "wrong")) is Outcome.FAILED
+
+
 def test_a_baseline_does_not_excuse_a_wrong_value_that_became_a_crash():
     unrelated = Defect("id", ("other",), ("*",), "")
     baseline = Run({}, [Result("capi.a[CPU]", "capi", Outcome.FAILED, findings=(Finding("int8", "wrong"),))])

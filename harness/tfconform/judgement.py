@@ -28,7 +28,7 @@ class Judge:
     def judge(self, result: Result) -> Result:
         defects = [defect for defect in self._defects if defect.concerns(result.id)]
         if not result.findings:
-            expected = next((defect for defect in defects if not defect.sometimes), None)
+            expected = next((defect for defect in defects if defect.is_expected_in(result.id)), None)
             if expected and result.outcome is Outcome.PASSED:
                 return replace(result, outcome=Outcome.FIXED, message=f"No longer shows: {expected.reason}")
             return result

@@ -17,7 +17,17 @@ from tfconform.suite import suite_folder
 from tfconform.userfiles import read_yaml
 
 _REQUIRED = ("check", "keys", "reason")
-_FIELDS = (*_REQUIRED, "evidence", "versions", "platforms", "kinds", "sometimes", "erratic", "link")
+_FIELDS = (
+    *_REQUIRED,
+    "also_in",
+    "evidence",
+    "versions",
+    "platforms",
+    "kinds",
+    "sometimes",
+    "erratic",
+    "link",
+)
 _SYSTEMS = ("linux", "windows", "macos")
 _PLATFORMS = (*_SYSTEMS, *(f"{system}-{arch}" for system in _SYSTEMS for arch in ("x86_64", "arm64")))
 _KINDS = ("wheel", "archive", "folder", "conda", "venv", "library")
@@ -37,6 +47,7 @@ class Defect:
     sometimes: bool = False
     erratic: bool = False
     link: str = ""
+    also_in: tuple[str, ...] = ()
 
     @property
     def scope(self) -> str:
@@ -55,7 +66,10 @@ class Defect:
         )
 
     def concerns(self, check_id: str) -> bool:
-        return bool(_glob(self.checks).fullmatch(check_id))
+        return bool(_glob(self.checks + self.also_in).fullmatch(check_id))
+
+    def is_expected_in(self, check_id: str) -> bool:
+        return not self.sometimes and bool(_glob(self.checks).fullmatch(check_id))
 
     def explains(self, finding: Finding) -> bool:
         has_evidence = not self.evidence or _glob(self.evidence).search(finding.message)
@@ -109,6 +123,7 @@ def _defect(record: Any, where: str) -> Defect:
         sometimes=sometimes or erratic,
         erratic=erratic,
         link=" ".join(fields.get("link", ())),
+        also_in=fields.get("also_in", ()),
     )
 
 

@@ -1,8 +1,9 @@
 # In a reproduction, ones[2,3] is a tensor of ones of that shape. Tensors are float32 unless a dtype is given.
 
-# Values
+# Values. The other modes run the same kernels, but for XLA.
 
 - check: "ops.values.eager[CPU-special]"
+  also_in: ["ops.modes.asynchronous[special]", "ops.modes.session[*-special]", "ops.modes.function[special]"]
   keys: "Erf float64: infinities"
   evidence: is nan
   versions: ">=2.20"
@@ -11,6 +12,7 @@
     float32 kernel give.
 
 - check: ["ops.values.eager[CPU-convolution]", "ops.values.onednn[convolution]"]
+  also_in: ["ops.modes.asynchronous[convolution]", "ops.modes.session[*-convolution]", "ops.modes.function[convolution]"]
   keys: ["DepthwiseConv2dNativeBackpropInput *: dilation", "DepthwiseConv2dNativeBackpropFilter *: dilation"]
   evidence: elements are wrong
   reason: >-
@@ -19,6 +21,7 @@
     A dilated window reads rows i-1 and i+1, so the gradient is [1, 2, 1]. The forward kernel refuses dilations.
 
 - check: "ops.values.onednn[convolution]"
+  also_in: ["ops.modes.session[onednn_on-convolution]"]
   keys: "DepthwiseConv2dNativeBackprop* *: strides with dilation"
   evidence: could not create a
   sometimes: true
@@ -28,6 +31,7 @@
     support must be refused as INVALID_ARGUMENT or UNIMPLEMENTED; ABORTED tells callers to try again.
 
 - check: ["ops.values.eager[CPU-convolution]", "ops.values.onednn[convolution]"]
+  also_in: ["ops.modes.asynchronous[convolution]", "ops.modes.session[*-convolution]", "ops.modes.function[convolution]"]
   keys: ["Conv2DBackpropFilter *: no window fits", "DepthwiseConv2dNativeBackpropFilter *: no window fits"]
   evidence: 0.0 is required
   erratic: true
@@ -36,6 +40,7 @@
     wrote (zeros only in a fresh process), and so does the depthwise op. The gradient is a sum of no terms, which is zero.
 
 - check: "ops.values.onednn[convolution]"
+  also_in: ["ops.modes.session[onednn_on-convolution]"]
   keys: ["Conv2D *: no window fits", "DepthwiseConv2dNative *: no window fits"]
   evidence: has shape [1, 2, 2, 1]
   sometimes: true
@@ -44,6 +49,7 @@
     fits, so the result is empty, as it is with oneDNN off; shape inference refuses the call.
 
 - check: ["ops.values.eager[CPU-pooling]", "ops.values.onednn[pooling]"]
+  also_in: ["ops.modes.asynchronous[pooling]", "ops.modes.session[*-pooling]", "ops.modes.function[pooling]"]
   keys: ["MaxPoolGrad *: no window fits", "MaxPoolGradV2 *: no window fits"]
   evidence: "0 is required"
   erratic: true
@@ -52,6 +58,7 @@
     or memory that it never wrote. No output depends on the input, so the gradient is zero.
 
 - check: "ops.values.eager[CPU-pooling]"
+  also_in: ["ops.modes.asynchronous[pooling]", "ops.modes.session[*-pooling]", "ops.modes.function[pooling]"]
   keys: "MaxPool*GradGrad* *: reused buffer"
   evidence: ["is 0.0;", "is 0;"]
   reason: >-
@@ -60,12 +67,14 @@
     it before reading it. The 3-D op does the same.
 
 - check: "ops.values.eager[CPU-normalisation]"
+  also_in: ["ops.modes.asynchronous[normalisation]", "ops.modes.session[*-normalisation]", "ops.modes.function[normalisation]"]
   keys: "CTCLoss float64: full precision"
   reason: >-
     CTCLoss(float64 zeros[2,1,2], [[0,0]], [0], [2]) is -log(3/4), as three of the four paths spell the label. The
     result is right to only 7 digits, because the float64 kernel adds probabilities with log1pf and expf.
 
 - check: "ops.values.eager[CPU-strings]"
+  also_in: ["ops.modes.asynchronous[strings]", "ops.modes.session[*-strings]", "ops.modes.function[strings]"]
   keys: "UnsortedSegmentJoin *: empty first string"
   evidence: is b'a'
   reason: >-
@@ -73,6 +82,7 @@
     them, as it does for ["a", ""] and as ReduceJoin does.
 
 - check: "ops.values.eager[CPU-quantisation]"
+  also_in: ["ops.modes.asynchronous[quantisation]", "ops.modes.session[*-quantisation]", "ops.modes.function[quantisation]"]
   keys: ["QuantizeAndDequantizeV2 *: per channel", "QuantizeAndDequantizeV4 *: per channel"]
   evidence: input_min must be a scalar
   versions: ">=2.16"
@@ -81,6 +91,7 @@
     the op's documentation and its shape function ask for one range for each channel, and version 3 takes them.
 
 - check: "ops.values.eager[CPU-slicing]"
+  also_in: ["ops.modes.asynchronous[slicing]", "ops.modes.session[*-slicing]", "ops.modes.function[slicing]"]
   keys: ["TensorStridedSliceUpdate q*", "TensorStridedSliceUpdate float8*"]
   evidence: Unsupported data type
   reason: >-
@@ -88,6 +99,7 @@
     first input, and works if not. A kernel is registered for the dtype, but the copy that it makes is not.
 
 - check: ["ops.values.eager[CPU-strings]", "ops.shapes.inference_agrees[strings]"]
+  also_in: ["ops.modes.asynchronous[strings]", "ops.modes.session[*-strings]", "ops.modes.function[strings]"]
   keys: UnicodeDecodeWithOffsets int32
   evidence: int32 expected, got int64
   versions: "<2.22"
@@ -96,23 +108,16 @@
     offsets as Tsplits, and the op declares them int64.
 
 - check: "ops.values.eager[CPU-normalisation]"
+  also_in: ["ops.modes.asynchronous[normalisation]", "ops.modes.session[*-normalisation]", "ops.modes.function[normalisation]", "ops.values.onednn[normalisation]"]
   keys: [FusedBatchNormV3 bfloat16, FusedBatchNormGradV3 bfloat16]
   evidence: Op does not support bfloat16 inputs
   versions: "2.13"
   reason: >-
     With oneDNN off, FusedBatchNormV3(bfloat16 ones[1,1,1,1], [1], [0], [0], [1]) gives INVALID_ARGUMENT. The kernel that
-    is registered for bfloat16 is a stub that always refuses; from 2.14 it computes.
-
-- check: "ops.values.onednn[normalisation]"
-  keys: [FusedBatchNormV3 bfloat16, FusedBatchNormGradV3 bfloat16]
-  evidence: Op does not support bfloat16 inputs
-  versions: "2.13"
-  sometimes: true
-  reason: >-
-    On a CPU without AVX-512, oneDNN leaves bfloat16 to the plain kernels, so FusedBatchNormV3(bfloat16 ones[1,1,1,1], [1],
-    [0], [0], [1]) reaches a stub that always refuses.
+    is registered for bfloat16 is a stub that always refuses; from 2.14 it computes. Without AVX-512, oneDNN uses it too.
 
 - check: "ops.values.onednn[pooling]"
+  also_in: ["ops.modes.session[onednn_on-pooling]"]
   keys: "AvgPool* *: channels first"
   evidence: elements are wrong
   versions: "<2.16"
@@ -122,12 +127,14 @@
     NCHW, where the channel means are [2.5, 6.5]. The second call reuses the first one's cached primitive.
 
 - check: "ops.values.eager[CPU-unary]"
+  also_in: ["ops.modes.asynchronous[unary]", "ops.modes.session[*-unary]", "ops.modes.function[unary]"]
   keys: [Round int32, Round int64]
   evidence: is 0;
   versions: ">=2.17,<2.22"
   reason: Round(int32 [72]) gives 0. An integer rounds to itself, as it does in earlier and later releases.
 
 - check: "ops.values.eager[CPU-unary]"
+  also_in: ["ops.modes.asynchronous[unary]", "ops.modes.session[*-unary]", "ops.modes.function[unary]"]
   keys: ["Sin float64: near a zero", "Cos float64: near a zero", "Tan float64: across poles", "Tan float64: wide range"]
   evidence: elements are wrong
   versions: ">=2.18"
@@ -138,6 +145,7 @@
     cosine near a zero, and the tangent near a pole, are up to hundreds of units in the last place off.
 
 - check: ["ops.values.onednn[products]", "capi.matmul.batches_broadcast[*-onednn]"]
+  also_in: ["ops.modes.session[onednn_on-products]"]
   keys: ["* float32: both broadcast", "BatchMatMulV* batches [2,1]x[1,3]"]
   evidence: are wrong
   versions: ">=2.22"
@@ -149,12 +157,28 @@
     a[1,0] times b[0]. Seen under QEMU; 2.21 is right there, and so is 2.22 with 128-bit vectors.
 
 - check: "ops.values.eager[CPU-indexing]"
+  also_in: ["ops.modes.asynchronous[indexing]", "ops.modes.session[*-indexing]", "ops.modes.function[indexing]"]
   keys: "GatherNd *: ignored indices"
   evidence: does not index into
   versions: "2.17"
   reason: >-
     GatherNd(ones[1], [[1]], bad_indices_policy="IGNORE") gives INVALID_ARGUMENT. This release declares the attribute and
     its kernel does not read it; later ones give 0, as documented.
+
+- check: "ops.modes.session[onednn_on-quantisation]"
+  keys: QuantizeV2 qint8
+  evidence: mode=SCALED*elements are wrong
+  sometimes: true
+  reason: >-
+    In a session with oneDNN, QuantizeV2([-0.6875], -16, 7.9375, T=qint8, mode=SCALED, round_mode=HALF_TO_EVEN) gives -5.
+    The op's documentation makes the scale -128 / -16, which gives -6, as the plain kernel does. oneDNN's takes 127 / 16.
+
+- check: "ops.modes.xla[shaping]"
+  keys: ConjugateTranspose float32
+  evidence: elements are wrong
+  reason: >-
+    Compiled by XLA, ConjugateTranspose([[1, 2]], [1, 0]) gives [[1], [-0]]: it makes complex numbers of real ones, and
+    their bytes are then read as floats. The conjugate of a real number is that number, as the plain kernel has it.
 
 # Shapes
 

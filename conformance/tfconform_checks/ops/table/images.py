@@ -289,6 +289,16 @@ def _suppress_and_pad(*inputs: Array, pad_to_max_output_size: bool = False) -> t
     return np.pad(kept, padding), np.pad(inputs[1][kept], padding), len(kept)
 
 
+def _kept_boxes_come_first(outputs: list[Array], *inputs: Array, **attrs: bool) -> list[tuple[str, Any, Any]]:
+    """The op does not say what the padding holds, and XLA's is not zero."""
+    indices, _, count = _suppress_and_pad(*inputs, **attrs)
+    return [
+        ("the shape of output 0", outputs[0].shape, indices.shape),
+        ("output 0", outputs[0][:count], indices[:count]),
+        ("output 1", outputs[1], count),
+    ]
+
+
 def _suppressions(limits: int, *choices: dict[str, Any]) -> Cases:
     return lambda d: [
         case(d.of(_BOXES), d.of(_SCORES), most, *map(d.of, (overlap, 0.25, 0)[:limits]), **attrs)
@@ -301,11 +311,7 @@ _PADDED = tuple(flags("pad_to_max_output_size"))
 table.add("NonMaxSuppression", _suppressions(0, {}, {"iou_threshold": 0.25}), _suppress)
 table.add("NonMaxSuppressionV2", _suppressions(1), _suppress)
 table.add("NonMaxSuppressionV3", _suppressions(2), _suppress)
-table.add(
-    "NonMaxSuppressionV4",
-    _suppressions(2, *_PADDED),
-    lambda *xs, **attrs: _suppress_and_pad(*xs, **attrs)[::2],
-)
+table.add("NonMaxSuppressionV4", _suppressions(2, *_PADDED), properties=_kept_boxes_come_first)
 table.add("NonMaxSuppressionV5", _suppressions(3, *_PADDED), _suppress_and_pad, wrt=())
 table.add(
     "NonMaxSuppressionWithOverlaps",

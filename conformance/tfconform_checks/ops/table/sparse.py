@@ -211,7 +211,9 @@ table.add("RaggedTensorToSparse", lambda d: [case([_SPLITS], d(5))], lambda spli
 table.add(
     "RaggedTensorToTensor",
     lambda d: [
-        case(int64(shape), d(5), d(), [_SPLITS], row_partition_types=["ROW_SPLITS"]) for shape in (-1, (3, 3))
+        # A graph takes -1, "any shape", only as a constant.
+        case(int64(-1), d(5), d(), [_SPLITS], row_partition_types=["ROW_SPLITS"]).optional("unknown static"),
+        case(int64((3, 3)), d(5), d(), [_SPLITS], row_partition_types=["ROW_SPLITS"]),
     ],
     lambda _, x, default, splits, row_partition_types: _dense(*_ragged(x, splits[0]), default),
 )
