@@ -118,13 +118,14 @@
 
 - check: "ops.values.onednn[pooling]"
   also_in: ["ops.modes.session[onednn_on-pooling]"]
-  keys: "AvgPool* *: channels first"
+  keys: ["AvgPool* *: channels first", "MaxPool *: channels first", "MaxPool3D *: channels first"]
   evidence: elements are wrong
   versions: "<2.16"
   sometimes: true
   reason: >-
     With oneDNN, AvgPool of 1 to 8 in shape [1,2,2,2], with a 2 by 2 window, gives [4, 5] as NHWC and then [4, 5] again as
-    NCHW, where the channel means are [2.5, 6.5]. The second call reuses the first one's cached primitive.
+    NCHW, where the channel means are [2.5, 6.5]. The second call reuses the first one's cached primitive. In a
+    session, max pooling is wrong for such a pair too.
 
 - check: "ops.values.eager[CPU-unary]"
   also_in: ["ops.modes.asynchronous[unary]", "ops.modes.session[*-unary]", "ops.modes.function[unary]"]
@@ -179,6 +180,14 @@
   reason: >-
     Compiled by XLA, ConjugateTranspose([[1, 2]], [1, 0]) gives [[1], [-0]]: it makes complex numbers of real ones, and
     their bytes are then read as floats. The conjugate of a real number is that number, as the plain kernel has it.
+
+- check: "ops.modes.xla[sampling]"
+  keys: RandomShuffle float32
+  evidence: Expected comparison type SIGNED
+  versions: "<2.22"
+  reason: >-
+    Compiled by XLA, RandomShuffle(ones[67]) gives FAILED_PRECONDITION: XLA's verifier rejects the sort that XLA's own
+    kernel made. The call is valid, and runs from 2.22.
 
 # Shapes
 
