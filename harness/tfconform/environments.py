@@ -11,6 +11,7 @@ from email.message import Message
 from email.parser import HeaderParser
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from tfconform import cache, cache_entries
@@ -19,6 +20,9 @@ from tfconform.files import write_text
 from tfconform.platforms import Platform
 from tfconform.targets.pip_settings import pip_settings
 from tfconform.targets.tree import Tree
+
+# Official releases from 2.20 on allow NumPy 2.6, and do not import with it.
+WORKING_NUMPY = Requirement("numpy<2.6")
 
 _FRESH_SECONDS = 24 * 3600
 _METADATA_BYTES = 1 << 20

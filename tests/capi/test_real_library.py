@@ -25,6 +25,8 @@ def test_thorough_run_reaches_its_coverage_and_explains_each_gap(tfconform, real
     servers = done.results["capi.cluster.servers.running_server_is_deleted"]
     if servers["outcome"] == "skipped":
         pytest.skip(f"coverage is complete only with the cluster checks: {servers['message']}")
+    if not which("cc"):
+        pytest.skip("coverage is complete only with the plug-in checks, which need a C compiler")
     assert exported - called == run["inventory"]["uncalled"].keys()
     assert behaviours.keys() - covered == {name for name, reason in behaviours.items() if reason}
     assert len(called & exported) >= 0.95 * len(exported)

@@ -29,6 +29,8 @@ UNCHECKED_ATTRS = re.compile(
             # No effect on the result of a valid call.
             r".*\.(use_cudnn_on_gpu|grad_.|._is_sparse|sparse_gradient|validate_indices|message|sorted)",
             r"TridiagonalSolve\..*",
+            # Memory that was never written may happen to be zero.
+            r"Empty\.init",
             # No CPU kernel supports another value, or official builds have a defect there.
             r"(Conv3DBackprop.*|DepthwiseConv2dNativeBackprop.*|QuantizedConv2D)\.dilations",
             r"QuantizeAndDequantizeV[24]\.axis",

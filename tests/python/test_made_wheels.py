@@ -39,9 +39,9 @@ def index(tmp_path, private_cache):
 
         served.RequestHandlerClass = Handler
 
-        def publish(name, code=""):
-            members = {f"{name}.py": code, **dist_info(name, "1.0")}
-            served.add(make_zip(tmp_path / f"{name}-1.0-py3-none-any.whl", members))
+        def publish(name, code="", version="1.0"):
+            members = {f"{name}.py": code, **dist_info(name, version)}
+            served.add(make_zip(tmp_path / f"{name}-{version}-py3-none-any.whl", members))
 
         served.publish = publish
         publish("numpy")
@@ -138,6 +138,29 @@ def test_a_failed_import_is_the_only_finding(check, code, outcome, evidence):
     failed = {name: each["outcome"] for name, each in done.results.items() if each["outcome"] != "skipped"}
     assert failed == {"python.import.succeeds": outcome}
     assert evidence in findings(done, "python.import.succeeds")["tensorflow"]
+
+
+@pytest.mark.parametrize(
+    ("requirement", "statement", "key", "later_check"),
+    [
+        ("numpy", "pass", "newest NumPy", "passed"),
+        ("numpy", "import undeclared", "tensorflow", "skipped"),
+        ("numpy>=2.6", "pass", "tensorflow", "skipped"),
+    ],
+)
+def test_a_fault_with_the_newest_numpy_hides_no_other(check, index, requirement, statement, key, later_check):
+    index.publish("numpy", "raise AttributeError('too new')", "2.6.0")
+    files = {"tensorflow/__init__.py": f"import numpy\n{statement}\n{INIT}"}
+    done = check("succeeds or python.import.version", files, f"Requires-Dist: {requirement}")
+    assert done.status == 1
+    assert list(findings(done, "python.import.succeeds")) == [key]
+    assert done.results["python.import.version"]["outcome"] == later_check
+
+
+def test_a_fork_may_number_itself(check):
+    files = {"tensorflow/__init__.py": '__version__ = "2.22.1"'}
+    assert check("python.import.version", files, flags=("--upstream-version", "2.22.1")).status == 0
+    assert check("python.import.version", files, flags=("--upstream-version", "2.21.0")).status == 1
 
 
 def test_a_crash_beside_a_neighbour_names_the_order(check, index):

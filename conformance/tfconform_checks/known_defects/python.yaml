@@ -12,6 +12,15 @@
   reason: Tensors have no `__dlpack__`, so `np.from_dlpack(tensor)` fails.
   link: https://github.com/tensorflow/tensorflow/issues/61769
 
+- check: python.import.succeeds
+  keys: [newest NumPy]
+  evidence: has no attribute '_tf_api_names'
+  versions: ">=2.20"
+  sometimes: true
+  reason: >-
+    `import tensorflow` fails with NumPy 2.6, which pip picks on Python 3.12 and later: it sets an attribute on
+    `np.issubdtype`, now a built-in function. Install `numpy<2.6`.
+
 - check: python.import.logs_no_errors
   keys: [cuda_dnn.cc, cuda_fft.cc, cuda_blas.cc]
   evidence: already been registered

@@ -12,7 +12,7 @@ from tfconform.targets.model import Target
 from tfconform.targets.tree import Tree
 from tfconform.worker.checking import blocked_by, cannot_run
 from tfconform_checks.python.bytecode import compiling_ahead
-from tfconform_checks.python.installation import Installation, install_wheel
+from tfconform_checks.python.installation import Imports, Installation, hold_numpy_back, install_wheel
 from tfconform_checks.python.interpreter import Interpreter, Reply
 from tfconform_checks.python.package import Package
 
@@ -57,9 +57,19 @@ def interpreter(
 
 
 @pytest.fixture(scope="session")
-def first_import(installed: Installation, interpreter: Interpreter) -> Reply:
+def imports(installed: Installation, interpreter: Interpreter) -> Imports:
+    """If only the newest NumPy stops the import, the other checks still run, with an earlier one."""
     with compiling_ahead(installed.python) if installed.wheel else nullcontext():
-        return interpreter.run(_import_tensorflow)
+        as_installed = interpreter.run(_import_tensorflow)
+        if as_installed.error and (newest_numpy := hold_numpy_back(installed)):
+            interpreter.close()
+            return Imports(interpreter.run(_import_tensorflow), newest_numpy, as_installed)
+        return Imports(as_installed)
+
+
+@pytest.fixture(scope="session")
+def first_import(imports: Imports) -> Reply:
+    return imports.last
 
 
 @pytest.fixture(scope="session")

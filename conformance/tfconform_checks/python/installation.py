@@ -10,6 +10,7 @@ import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -21,6 +22,7 @@ from tfconform.errors import UserError
 from tfconform.files import replacing
 from tfconform.targets.model import Target
 from tfconform.targets.tree import Tree
+from tfconform_checks.python.interpreter import Reply
 
 _FOR_THE_INSTALLER = re.compile(r"[^/]+\.(dist-info|data)/")
 _PATCH_RELEASES = 30  # more than any Python has had
@@ -31,6 +33,13 @@ class Installation:
     python: Path = Path()
     wheel: Path | None = None  # the copy with only the metadata; None if the target came installed
     problem: tuple[str, str] | None = None  # a key and a message, if the wheel does not install
+
+
+@dataclass(frozen=True)
+class Imports:
+    last: Reply
+    newest_numpy: str = ""  # its version, if it had to be replaced
+    with_newest_numpy: Reply | None = None
 
 
 def install_wheel(target: Target, files: Tree, folder: Path) -> Installation:
@@ -62,8 +71,28 @@ def install_wheel(target: Target, files: Tree, folder: Path) -> Installation:
         return Installation(problem=("wheel", f"uv refuses it: {error.reason}"))
     except environments.Unsatisfiable as error:
         return Installation(problem=("requirements", error.reason))
-    _link(files, code, next(folder.glob("[Ll]ib/**/site-packages")))
+    _link(files, code, _site_packages(folder))
     return Installation(python, wheel)
+
+
+def hold_numpy_back(installed: Installation) -> str:
+    """Put in a NumPy that official releases work with. Returns the version that it replaces, if any."""
+    if not installed.wheel:
+        return ""
+    working = environments.WORKING_NUMPY
+    site = _site_packages(installed.python.parent.parent)
+    version = next((each.version for each in distributions(name=working.name, path=[str(site)])), "")
+    if not version or version in working.specifier:
+        return ""
+    try:
+        environments.install(installed.python, [str(installed.wheel), str(working)])
+    except environments.Unsatisfiable:
+        return ""
+    return version
+
+
+def _site_packages(environment: Path) -> Path:
+    return next(environment.glob("[Ll]ib/**/site-packages"))
 
 
 def _require_platform(tags: frozenset[Tag]) -> None:

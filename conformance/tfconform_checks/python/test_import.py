@@ -5,10 +5,12 @@ from typing import Any
 
 import pytest
 
+from tfconform.environments import WORKING_NUMPY
 from tfconform.options import CheckOptions
 from tfconform.targets.model import Target
 from tfconform.versions import base_version, has_own_numbering
 from tfconform.worker.checking import Findings, Record
+from tfconform_checks.python.installation import Imports
 from tfconform_checks.python.interpreter import Interpreter, Reply
 
 _ERROR_LINE = re.compile(
@@ -22,14 +24,18 @@ _ERROR_LINE = re.compile(
 _DEPENDENCIES_SHOWN = ("numpy", "keras", "google.protobuf", "ml_dtypes")
 
 
-def test_succeeds(interpreter: Interpreter, first_import: Reply, findings: Findings, record: Record) -> None:
+def test_succeeds(interpreter: Interpreter, imports: Imports, findings: Findings, record: Record) -> None:
     """`import tensorflow` succeeds with only the declared dependencies installed.
 
     Why: every Python program starts with it.
 
-    Fix: the finding names the missing module, symbol or library. Ship it, or declare what provides it.
+    Fix: the finding names the missing module, symbol or library. Ship it, or declare what provides it. If
+    only the newest NumPy fails, give the requirement an upper bound.
     """
-    first_import.report(findings, "tensorflow")
+    imports.last.report(findings, "tensorflow")
+    if imports.with_newest_numpy and not imports.last.error:
+        context = f"it imports with {WORKING_NUMPY}, but an installer picks NumPy {imports.newest_numpy}"
+        imports.with_newest_numpy.report(findings, "newest NumPy", context)
     if versions := interpreter.run(_versions, _DEPENDENCIES_SHOWN).value:
         record.fact("Python environment", versions)
 

@@ -6,13 +6,20 @@ import shutil
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import requires
 from pathlib import Path
 
 import tfconform
 from tfconform import cache
 from tfconform.binaries import BinaryError, read_binary
-from tfconform.environments import dist_info_text, install_into, wheel_requirements
+from tfconform.environments import (
+    WORKING_NUMPY,
+    Unsatisfiable,
+    dist_info_text,
+    install_into,
+    wheel_requirements,
+)
 from tfconform.errors import UserError
 from tfconform.platforms import Platform
 from tfconform.runners.host import HostRunner
@@ -129,9 +136,13 @@ def wheel_path(holds: ExitStack, opened: OpenTarget, version: str) -> tuple[Path
     if target.kind != "wheel":
         return ()
     files.unpack(files.by_name)
-    return files.root, _installed(
-        holds, "the wheel's dependencies", wheel_requirements(files), target.platform, version
+    install = partial(
+        _installed, holds, "the wheel's dependencies", platform=target.platform, version=version
     )
+    try:
+        return files.root, install([*wheel_requirements(files), str(WORKING_NUMPY)])
+    except Unsatisfiable:
+        return files.root, install(wheel_requirements(files))
 
 
 def _installed(
