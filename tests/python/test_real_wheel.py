@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tfconform import cache
-from tfconform_checks.python.installation import install_wheel
+from tfconform_checks.python.installation import hold_numpy_back, install_wheel
 
 pytestmark = pytest.mark.real
 
@@ -34,12 +34,13 @@ def test_the_published_wheel_passes(real_target, tfconform):
     done = tfconform("check", real_target.target.location, "--only", "python")
     assert done.status == 0, done.output
     outcomes = {name: each["outcome"] for name, each in done.results.items()}
+    assert outcomes.pop("python.import.succeeds") in ("passed", "known")  # by the NumPy that this Python gets
     assert outcomes == dict.fromkeys(outcomes, "passed") | {"python.scripts.start": "known"}
 
 
 def test_each_planted_fault_is_found_in_an_environment_that_stays_unchanged(real_target, tfconform):
     with cache.scratch() as scratch:
-        install_wheel(real_target.target, real_target.files, scratch / "env")
+        hold_numpy_back(install_wheel(real_target.target, real_target.files, scratch / "env"))
         (site,) = scratch.glob("env/lib/*/site-packages")
         next(site.glob("tensorflow*.dist-info/RECORD")).write_text(
             f"{real_target.target.entry},,\ntensorflow/__init__.py,,\n"
