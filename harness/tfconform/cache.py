@@ -46,6 +46,11 @@ def identity(path: Path) -> tuple[object, ...]:
     return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
+def installation() -> tuple[object, ...]:
+    """Changes when tfconform is upgraded, and may then read other facts from the same file."""
+    return identity(Path(__file__))
+
+
 def lock(*name: object) -> BaseFileLock:
     """A lock shared by all runs. The system releases it when its holder dies."""
     return FileLock(folder("locks") / key_of(*name), thread_local=False)

@@ -46,8 +46,8 @@ def entries() -> list[Entry]:
     found = []
     for pattern in ("*/*/", "downloads/*/*/"):
         for marker in cache.root().glob(pattern + _MARKER):
-            with suppress(OSError, ValueError):
-                found.append(Entry(marker.stat().st_mtime, int(marker.read_bytes()), marker.parent))
+            with suppress(OSError):
+                found.append(Entry(marker.stat().st_mtime, stored_size(marker), marker.parent))
     return sorted(found)
 
 
@@ -65,6 +65,14 @@ def evict(limit: int) -> int:
                 cache.remove(entry.path)
                 removed += entry.size
     return removed
+
+
+def stored_size(file: Path) -> int:
+    """Zero if the file is missing or damaged, which only delays an eviction."""
+    try:
+        return int(file.read_bytes())
+    except (OSError, ValueError):
+        return 0
 
 
 def size_on_disk(path: Path) -> int:

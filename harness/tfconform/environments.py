@@ -139,8 +139,7 @@ def _index_answers(failed: "subprocess.CompletedProcess[str]", interpreter: Path
 def _downloads() -> Iterator[Path]:
     """The folder of uv's cache, which counts towards the size cap as one entry."""
     folder = cache.folder("downloads", "tools", "uv")
-    size = folder / "size"
-    with cache_entries.using(folder, int(size.read_bytes()) if size.exists() else 0):
+    with cache_entries.using(folder, cache_entries.stored_size(folder / "size")):
         yield folder
 
 

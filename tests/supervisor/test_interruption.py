@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -85,6 +86,15 @@ def test_a_cache_that_cannot_be_made(check, tmp_path):
     (tmp_path / "file").touch()
     done = check(env={"TFCONFORM_CACHE": str(tmp_path / "file" / "cache")})
     assert done.status == 2 and "Set TFCONFORM_CACHE" in done.output
+
+
+def test_a_run_after_every_file_of_the_cache_was_cut_short(check, private_cache):
+    assert check(audit="def test_a(): pass").status == 0
+    for file in filter(Path.is_file, private_cache.rglob("*")):
+        file.chmod(0o600)
+        os.truncate(file, file.stat().st_size // 2)
+    done = check(audit="def test_a(): pass")
+    assert done.status == 0, done.output
 
 
 def test_a_full_disk(check, tmp_path, wheel):

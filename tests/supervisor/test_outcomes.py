@@ -32,16 +32,21 @@ EVERY_ENDING = """
         os.abort()
     test_floods_and_aborts = pytest.mark.timeout_factor(60)(test_floods_and_aborts)
     def test_killed_parent(): os.kill(os.getppid(), signal.SIGKILL); time.sleep(600)
+    def test_killed_once():
+        if not (mark := Path(os.environ["KILLED"])).exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
     def test_after(): pass
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full and signals")
-def test_every_ending(check):
-    done = check("--timeout", "2", "--memory-limit-mb", "400", capi=EVERY_ENDING)
+def test_every_ending(check, tmp_path):
+    variables = {"KILLED": str(tmp_path / "killed")}
+    done = check("--timeout", "2", "--memory-limit-mb", "400", capi=EVERY_ENDING, env=variables)
     results = {name.removeprefix("capi.made."): result for name, result in done.results.items()}
     assert {name: result["outcome"] for name, result in results.items()} == {
-        **dict.fromkeys(["passes", "after"], "passed"),
+        **dict.fromkeys(["passes", "killed_once", "after"], "passed"),
         **dict.fromkeys(["asserts", "raises"], "failed"),
         **dict.fromkeys(["cannot_run", "disk_full"], "not-run"),
         **dict.fromkeys(

@@ -46,7 +46,7 @@ def scan(target: Target, files: Tree) -> dict[str, Content]:
 
     if not target.sha256 or target.kind == "library":
         return compute()
-    stored = cache.remember(("contents", target.kind, target.sha256), compute)
+    stored = cache.remember(("contents", cache.installation(), target.kind, target.sha256), compute)
     return {name: Content(*content) for name, content in stored.items()}
 
 

@@ -27,7 +27,7 @@ def prepared(holds: ExitStack, what: str, inputs: object, make: Callable[[Path],
             with progress(f"Preparing {what} (once)", None):
                 make(folder)
             write_text(ready, str(cache_entries.size_on_disk(folder)))
-        holds.enter_context(cache_entries.using(entry, int(ready.read_bytes())))
+        holds.enter_context(cache_entries.using(entry, cache_entries.stored_size(ready)))
     return folder
 
 

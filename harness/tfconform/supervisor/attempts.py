@@ -8,7 +8,7 @@ from tfconform.protocol import Message
 from tfconform.results import Finding, Outcome, finding_from
 from tfconform.suite import Check
 from tfconform.supervisor.connection import WorkerLost
-from tfconform.supervisor.worker import Worker
+from tfconform.supervisor.worker import LoadFailed, Worker
 
 MAX_CRASHES_IN_ONE_CHECK = 25
 # Stack frames, and TensorFlow's routine log lines. The result's stderr keeps them.
@@ -46,14 +46,24 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
 
     if check.isolated:
         worker.retire()
+    spares_a_kill = True  # one that does not come again was not the target's doing
     while True:
-        enter()
+        try:
+            enter()
+        except (LoadFailed, WorkerLost) as lost:
+            if not (lost.was_killed and spares_a_kill):
+                raise
+            spares_a_kill = False
+            continue
         report.loaded = worker.loaded
         try:
             reply = worker.run(check, upcoming, crashes, keep)
         except WorkerLost as lost:
             if fault := worker.runner.own_fault(lost.stderr):
                 return runner_fault(check, fault)
+            if lost.was_killed and spares_a_kill:
+                spares_a_kill = False
+                continue
             finding = _finding(lost)
             is_new_case = lost.position.key and finding.key not in crashes
             crashes[finding.key] = finding

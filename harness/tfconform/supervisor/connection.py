@@ -27,6 +27,11 @@ class WorkerLost(Exception):
         super().__init__(reason)
         self.outcome, self.reason, self.position, self.stderr = outcome, reason, position, stderr
 
+    @property
+    def was_killed(self) -> bool:
+        """As a person or a machine short of memory does it, which need not be the target's fault."""
+        return self.reason == "SIGKILL"
+
 
 class Connection:
     def __init__(self, runner: Runner, run_scratch: Path, memory_limit_mb: int) -> None:

@@ -27,9 +27,9 @@ class Catalogue(NamedTuple):
 
 
 class LoadFailed(Exception):
-    def __init__(self, outcome: Outcome, reason: str, stderr: str) -> None:
+    def __init__(self, outcome: Outcome, reason: str, stderr: str, was_killed: bool = False) -> None:
         super().__init__(reason)
-        self.outcome, self.reason, self.stderr = outcome, reason, stderr
+        self.outcome, self.reason, self.stderr, self.was_killed = outcome, reason, stderr, was_killed
 
 
 class Worker:
@@ -140,7 +140,8 @@ class Worker:
         try:
             self.loaded = self._reply(max(self._options.timeout, _LOAD_SECONDS))
         except WorkerLost as lost:
-            raise LoadFailed(lost.outcome, f"{lost.reason} while loading the library", lost.stderr) from None
+            reason = f"{lost.reason} while loading the library"
+            raise LoadFailed(lost.outcome, reason, lost.stderr, lost.was_killed) from None
         if self.loaded["event"] == "load-failed":
             self._back_to(_COLLECTED)
             raise LoadFailed(Outcome.FAILED, self.loaded["reason"], self.loaded["stderr"])
@@ -197,5 +198,9 @@ def _start_failure(lost: WorkerLost) -> UserError:
         return UserError(
             lost.stderr.rpartition("ERROR: ")[2],
             "Give an id, a word, or words joined by `and`, `or` and `not`.",
+        )
+    if lost.was_killed:
+        return UserError(
+            "A worker was killed as it started.", "See that there is free memory, and run again."
         )
     return UserError(f"A worker could not start ({lost.reason}).\n{lost.stderr}", "Reinstall tfconform.")

@@ -90,4 +90,4 @@ def _facts(path: Path) -> _Facts:
         candidates = {name: candidate_paths(binary, path.parent.as_posix(), name) for name in binary.needed}
         return _Facts(list(binary.platform), symbols, version or "", candidates)
 
-    return _Facts(*cache.remember(("library", cache.identity(path)), read))
+    return _Facts(*cache.remember(("library", cache.installation(), cache.identity(path)), read))

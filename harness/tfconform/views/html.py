@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from tfconform import cache
 from tfconform.console import megabytes, printable
 from tfconform.views.verdict import counted, some_of, tally, target_label
 
@@ -39,8 +38,6 @@ def render(template: str, **values: Any) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
-        # Compiling the templates takes longer than filling them.
-        bytecode_cache=FileSystemBytecodeCache(str(cache.folder("templates"))),
         autoescape=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=StrictUndefined,
