@@ -141,8 +141,8 @@
   versions: ">=2.18"
   sometimes: true
   reason: >-
-    In the arm64 wheels and conda-forge's builds, Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite
-    pi, and its sine is 1.2e-16, which C and the x86-64 wheels give. The vector code drops the low digits of pi, so sine and
+    In arm64, Windows and conda-forge builds, Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite
+    pi, and its sine is 1.2e-16, which C and the Linux x86-64 wheels give. The vector code drops the low digits of pi, so sine and
     cosine near a zero, and the tangent near a pole, are up to hundreds of units in the last place off.
 
 - check: ["ops.values.onednn[products]", "capi.matmul.batches_broadcast[*-onednn]"]
