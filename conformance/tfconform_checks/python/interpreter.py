@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from tfconform.results import Outcome
+from tfconform.runners.exits import MISSING_IN_WINE
 from tfconform.runners.host import HostRunner
 from tfconform.supervisor.attempts import with_stderr
-from tfconform.worker.checking import Findings
+from tfconform.worker.checking import Findings, cannot_run
 
 Step = Callable[..., Any]
 
@@ -128,6 +129,8 @@ class Interpreter:
             reason, outcome = f"no answer for {self.timeout:g} s", Outcome.TIMEOUT
         log = self._log()
         self.close()
+        if process.returncode == MISSING_IN_WINE:
+            cannot_run("A fault of the emulator, not of the target: Wine lacks a function that was called.")
         return Reply(error=with_stderr(reason, log), outcome=outcome, log=log)
 
     def _log(self) -> str:

@@ -18,8 +18,8 @@ from tfconform.targets.opening import OpenTarget
 _INSTALL = "sudo apt-get install --no-install-recommends wine wine64"
 _WINE_ITSELF = re.compile(r"^.*(?:to unimplemented function|wine client error|wineserver: ).*$", re.MULTILINE)
 # No Mono, Gecko, menu entries or debugger. Wine's C and C++ runtimes lack complex maths, so Microsoft's
-# are used, which lie beside python.exe.
-_DLL_OVERRIDES = "mscoree=;mshtml=;winemenubuilder.exe=;winedbg.exe=;ucrtbase,msvcp140=n,b"
+# are used, which lie beside python.exe. Wine's WMI aborts, and Python 3.12's `platform` does without it.
+_DLL_OVERRIDES = "mscoree=;mshtml=;winemenubuilder.exe=;winedbg.exe=;_wmi.pyd=;ucrtbase,msvcp140=n,b"
 # The server outlasts the gap between two workers, and still ends if this run is killed.
 _SERVER_IDLE_SECONDS = 15
 
