@@ -1,6 +1,6 @@
 # In a reproduction, ones[2,3] is a tensor of ones of that shape. Tensors are float32 unless a dtype is given.
 
-# Values. The other modes run the same kernels, but for XLA.
+# Values. Every mode except XLA runs the same kernels.
 
 - check: "ops.values.eager[CPU-special]"
   also_in: ["ops.modes.asynchronous[special]", "ops.modes.session[*-special]", "ops.modes.function[special]"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import count
 
 from tfconform.protocol import Message
 from tfconform.results import Finding, Outcome, finding_from
@@ -40,29 +41,31 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
     report = Report(check)
     findings: dict[str, Finding] = {}
     crashes: dict[str, Finding] = {}
+    kills = count()
+
+    def is_first_kill(lost: LoadFailed | WorkerLost) -> bool:
+        """A kill that does not come again was not the target's doing."""
+        return lost.was_killed and next(kills) == 0
 
     def keep(stored: Message) -> None:
         findings[stored["key"]] = finding_from(stored)
 
     if check.isolated:
         worker.retire()
-    spares_a_kill = True  # one that does not come again was not the target's doing
     while True:
         try:
             enter()
         except (LoadFailed, WorkerLost) as lost:
-            if not (lost.was_killed and spares_a_kill):
-                raise
-            spares_a_kill = False
-            continue
+            if is_first_kill(lost):
+                continue
+            raise
         report.loaded = worker.loaded
         try:
             reply = worker.run(check, upcoming, crashes, keep)
         except WorkerLost as lost:
             if fault := worker.runner.own_fault(lost.stderr):
                 return runner_fault(check, fault)
-            if lost.was_killed and spares_a_kill:
-                spares_a_kill = False
+            if is_first_kill(lost):
                 continue
             finding = _finding(lost)
             is_new_case = lost.position.key and finding.key not in crashes
