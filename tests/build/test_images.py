@@ -87,9 +87,11 @@ def test_an_image_is_rebuilt_only_when_an_input_or_its_base_changes(build, conte
 
 @pytest.mark.rig
 def test_an_image_that_does_not_build_shows_why(build, context):
-    (context / "Dockerfile").write_text("ARG BASE_IMAGE\nFROM $BASE_IMAGE\nRUN cat /absent")
+    in_two_pieces = "printf 'no such ' >&2; sleep 0.5; echo package >&2; false"
+    (context / "Dockerfile").write_text(f"ARG BASE_IMAGE\nFROM $BASE_IMAGE\nRUN {in_two_pieces}")
     done = build()
-    assert (done.status, "/absent: No such file" in done.output) == (2, True)
+    assert done.status == 2
+    assert "no such package" in done.output
 
 
 @pytest.mark.rig

@@ -1,5 +1,6 @@
 """Run one command in a container, and remove the container however it ends."""
 
+import codecs
 import os
 import sys
 import uuid
@@ -14,6 +15,7 @@ import docker.errors
 import docker.types
 import urllib3
 
+from tfconform.containers.output import whole_lines
 from tfconform.errors import UserError
 from tfconform.platforms import Platform
 
@@ -117,7 +119,7 @@ class Engine:
                     closing(api.attach(name, stream=True)) as output,
                 ):
                     api.start(name)
-                    for line in _lines(output):
+                    for line in whole_lines(codecs.iterdecode(output, "utf-8", "replace")):
                         on_line(line)
                     ending = _ending(events)
             finally:
@@ -173,17 +175,6 @@ class Engine:
                 client.ping()
         except _ENGINE_ERRORS:
             raise EngineError("The Docker engine stopped.", "Start it and run again.") from None
-
-
-def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    pending = bytearray()
-    for chunk in chunks:
-        whole, newline, rest = chunk.rpartition(b"\n")
-        if newline:
-            yield from (pending + whole + newline).decode(errors="replace").splitlines()
-            pending.clear()
-        pending += rest
-    yield from pending.decode(errors="replace").splitlines()
 
 
 def _ending(events: Iterable[dict[str, Any]]) -> Exit | None:

@@ -5,7 +5,7 @@ import re
 import shlex
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +16,14 @@ import docker.utils
 
 from tfconform import cache
 from tfconform.containers.engine import Engine, EngineError
+from tfconform.containers.output import whole_lines
 from tfconform.errors import UserError
 from tfconform.files import sha256_of
 
 _COPY = re.compile(r"^\s*(?:COPY|ADD)\s+(.+)", re.IGNORECASE | re.MULTILINE)
 _CONTINUATION = re.compile(r"[\\`][ \t]*\n")
 _BASE_DEFAULT = re.compile(r"^\s*ARG\s+BASE_IMAGE=(\S+)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[\d*m")
 
 Log = Callable[[str], None]
 
@@ -158,14 +160,21 @@ def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
 
 def _follow(messages: Iterable[dict[str, Any]], log: Log) -> str:
     """Log what the engine reports. Returns its error, after the last lines of output; empty on success."""
-    recent: deque[str] = deque(maxlen=8)
-    for message in messages:
-        for line in filter(str.strip, re.sub(r"\x1b\[\d*m", "", message.get("stream", "")).splitlines()):
-            recent.append(line)
-            log(line)
-        if "status" in message and not message.get("progressDetail"):
-            log(f"{message.get('id', '')} {message['status']}".strip())
-        if "error" in message:
-            log(message["error"])
-            return "\n".join([*recent, message["error"]])
-    return ""
+    recent: deque[str] = deque(maxlen=9)
+    failed = False
+
+    def pieces() -> Iterator[str]:
+        nonlocal failed
+        for message in messages:
+            yield _COLOUR.sub("", message.get("stream", ""))
+            if "status" in message and not message.get("progressDetail"):
+                yield f"{message.get('id', '')} {message['status']}\n".lstrip()
+            if "error" in message:
+                failed = True
+                yield f"\n{message['error']}"
+                return
+
+    for line in filter(str.strip, whole_lines(pieces())):
+        recent.append(line)
+        log(line)
+    return "\n".join(recent) if failed else ""
