@@ -77,6 +77,8 @@ def test_unfilled_tensor_can_be_deleted(api: Api) -> None:
     # Leave the allocator with freed blocks that read as heap strings at a wild address.
     for used in [Tensor.of(api, [1] * size, DType.uint8) for _ in range(32)]:
         used.close()
-    for tensor in [Tensor(api, api.TF_AllocateTensor(DType.string, [count], 1, size)) for _ in range(32)]:
-        assert tensor.shape == (count,)
+    unfilled = [Tensor(api, api.TF_AllocateTensor(DType.string, [count], 1, size)) for _ in range(32)]
+    # Before any is deleted: a bad deletion damages the others, and the crash would name the wrong call.
+    assert {tensor.shape for tensor in unfilled} == {(count,)}
+    for tensor in unfilled:
         tensor.close()
