@@ -6,8 +6,11 @@ import subprocess
 import psutil
 import pytest
 
+from tests.audit import made
+from tests.support.packages import make_zip
 from tests.support.suites import make_suite
 from tfconform import cache
+from tfconform.runners.exits import MISSING_IN_WINE
 
 pytestmark = [pytest.mark.real, pytest.mark.rig]
 RUNNERS = ["wine", "qemu", "docker"]
@@ -48,6 +51,17 @@ def test_a_crash_and_a_hang_are_one_result_each(tfconform, run_in, runner, tmp_p
     assert "SIGSEGV" in done.results["capi.made.crash"]["message"]
     assert "TF_GetCode" in done.results["capi.made.crash"]["message"]
     assert left_over(runner) == []
+
+
+def test_a_stub_of_wine_is_not_blamed_on_the_wheel(tfconform, run_in, tmp_path):
+    _, _, platform, *flags = run_in("wine")
+    as_a_stub_ends = f"import ctypes; ctypes.windll.kernel32.ExitProcess({MISSING_IN_WINE})"
+    members = {"tensorflow/__init__.py": as_a_stub_ends, made.DLL: made.dll()}
+    wheel = make_zip(tmp_path / f"tensorflow-2.21.0-cp311-cp311-{platform}.whl", members)
+    done = tfconform("check", wheel, *flags, "-k", "python.import.succeeds")
+    result = done.results["python.import.succeeds"]
+    assert result["outcome"] == "not-run", done.output
+    assert "A fault of the emulator" in result["message"]
 
 
 WRITER = r"""

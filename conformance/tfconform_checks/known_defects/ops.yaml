@@ -136,14 +136,46 @@
 
 - check: "ops.values.eager[CPU-unary]"
   also_in: ["ops.modes.asynchronous[unary]", "ops.modes.session[*-unary]", "ops.modes.function[unary]"]
-  keys: ["Sin float64: near a zero", "Cos float64: near a zero", "Tan float64: across poles", "Tan float64: wide range"]
+  keys: ["Sin float64: near a zero", "Cos float64: near a zero"]
   evidence: elements are wrong
-  versions: ">=2.18"
+  versions: ">=2.17"
   sometimes: true
   reason: >-
-    In arm64, Windows and conda-forge builds, Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite
-    pi, and its sine is 1.2e-16, which C and the Linux x86-64 wheels give. The vector code drops the low digits of pi, so sine and
-    cosine near a zero, and the tangent near a pole, are up to hundreds of units in the last place off.
+    Sin(float64 [3.141592653589793] * 16) gives 0. That number is not quite pi, and its sine is 1.2e-16, as C gives.
+    Eigen's vector code drops the low digits of pi, so sine and cosine near a zero are hundreds of units in the last
+    place off. The compiler's flags decide: SSE, AVX2 and arm64 builds have that code, and builds for plain AVX, such as
+    the official Linux x86-64 wheels, do not.
+
+- check: "ops.values.eager[CPU-unary]"
+  also_in: ["ops.modes.asynchronous[unary]", "ops.modes.session[*-unary]", "ops.modes.function[unary]"]
+  keys: ["Tan float64: across poles", "Tan float64: wide range"]
+  evidence: elements are wrong
+  versions: ">=2.22"
+  sometimes: true
+  reason: >-
+    The tangent of the float64 nearest to pi/2 is 1.6e16, as C gives. Eigen's vector code drops the low digits of pi and
+    gives -inf, and is inexact near every pole. SSE, AVX2 and arm64 builds have that code; builds for plain AVX do not.
+
+- check: "ops.values.eager[CPU-unary]"
+  also_in: ["ops.modes.asynchronous[unary]", "ops.modes.session[*-unary]", "ops.modes.function[unary]"]
+  keys: "Round float16: wide range"
+  evidence: elements are wrong
+  versions: "<2.17"
+  sometimes: true
+  reason: >-
+    Round(float16 [1255]) gives 1256, and a whole number rounds to itself. In builds without AVX, arm64 among them, the
+    kernel takes floor(x + 0.5), and float16 cannot hold 1255.5.
+
+- check: "ops.values.eager[CPU-casts]"
+  also_in: ["ops.modes.asynchronous[casts]", "ops.modes.session[*-casts]", "ops.modes.function[casts]"]
+  keys: ["Cast int64: limits", "Cast uint64: limits"]
+  evidence: DstT=float32*elements are wrong
+  versions: "<2.17"
+  platforms: [linux-arm64, macos-arm64]
+  sometimes: true
+  reason: >-
+    Cast(int64 [-9223372036854775808] * 16, DstT=float32) gives 0, though float32 holds that number exactly. Eigen's NEON
+    code cuts each integer to 32 bits before it converts it.
 
 - check: ["ops.values.onednn[products]", "capi.matmul.batches_broadcast[*-onednn]"]
   also_in: ["ops.modes.session[onednn_on-products]"]
