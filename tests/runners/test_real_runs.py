@@ -18,6 +18,7 @@ RUNNERS = ["wine", "qemu", "docker"]
 PLANTED = """
     def test_crash(loaded_api): loaded_api.TF_GetCode(None)
     def test_after(loaded_api): assert loaded_api.version.startswith("2.")
+    def test_temporary_files(scratch): assert os.path.samefile(__import__("tempfile").gettempdir(), scratch)
     @pytest.mark.timeout_factor(0.01)
     def test_hang(): time.sleep(600)
 """
@@ -40,14 +41,14 @@ def test_a_slice_of_the_real_suite_passes(tfconform, run_in, runner):
     done = tfconform("check", *run_in(runner), "-k", "capi.library.loads")
     assert done.status == 0, done.output
     assert runner in done.run["host"]["ran_in"].lower()
+    assert left_over(runner) == []
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_a_crash_and_a_hang_are_one_result_each(tfconform, run_in, runner, tmp_path):
     done = tfconform("check", *run_in(runner), env=make_suite(tmp_path / "suite", capi=PLANTED))
-    assert [result["outcome"] for result in done.results.values()] == ["crashed", "passed", "timeout"], (
-        done.output
-    )
+    outcomes = [result["outcome"] for result in done.results.values()]
+    assert outcomes == ["crashed", "passed", "passed", "timeout"], done.output
     assert "SIGSEGV" in done.results["capi.made.crash"]["message"]
     assert "TF_GetCode" in done.results["capi.made.crash"]["message"]
     assert left_over(runner) == []

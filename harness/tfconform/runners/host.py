@@ -52,7 +52,6 @@ class HostRunner:
 
     def environment(self, scratch: Path) -> dict[str, str]:
         return {
-            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self.worker_path(str(scratch))),
             "TFCONFORM_CACHE": str(cache.root()),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTHONUTF8": "1",

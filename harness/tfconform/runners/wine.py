@@ -34,9 +34,6 @@ class WineRunner(guest.GuestRunner):
     def worker_path(self, path: str) -> str:
         return "Z:" + path.replace("/", "\\")
 
-    def environment(self, scratch: Path) -> dict[str, str]:
-        return {**super().environment(scratch), "TMPDIR": str(scratch)}  # Wine itself reads this one
-
     def describe_exit(self, status: int) -> str:
         """Only the low byte of a Windows status reaches a Unix parent."""
         reasons = {code & 0xFF: reason for code, reason in WINDOWS_EXITS.items()}
@@ -62,6 +59,8 @@ def wine_runner(holds: ExitStack, opened: OpenTarget, with_python: bool) -> Wine
     def variables(prefix: Path) -> dict[str, str]:
         return {
             "WINEPREFIX": str(prefix),
+            # Debian's Wine finds its server here. Workers with folders of their own would each start one.
+            "TMPDIR": str(prefix),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": _DLL_OVERRIDES,
             "DISPLAY": "",

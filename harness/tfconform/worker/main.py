@@ -1,5 +1,6 @@
 """Start pytest with the plug-ins that make it a worker."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,8 @@ def main() -> int:
     channel = Channel()
     start = channel.receive()
     options, scratch = CheckOptions.from_dict(start["options"]), Path(start["scratch"])
+    # Set here, as Wine replaces or itself reads the ones that a runner would pass.
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch)))
     context = Context(options, scratch, Trace(Path(start["trace"])))
     selection = Selection(options)
     pytest.register_assert_rewrite(PACKAGE)
