@@ -14,6 +14,7 @@ import psutil
 from tfconform import cache
 from tfconform.runners.exits import describe_posix_exit, describe_windows_exit
 from tfconform.runners.interface import Process
+from tfconform.runners.processes import family, recent_family
 from tfconform.targets.model import Library, Target
 
 # These would let the user's shell change a verdict: by dropping assertions, or by hiding or adding output.
@@ -61,7 +62,7 @@ class HostRunner:
 
     def stop(self, process: Process) -> None:
         if process.returncode is None:
-            for member in _family(process):
+            for member in family(process.pid):
                 with suppress(psutil.Error):
                     member.kill()
             if sys.platform != "win32":
@@ -71,7 +72,7 @@ class HostRunner:
 
     def private_bytes(self, process: Process) -> int:
         sizes = [0]
-        for member in _family(process):
+        for member in recent_family(process.pid):
             with suppress(psutil.Error):
                 memory = member.memory_info()
                 # Windows counts private bytes apart; Linux counts mapped files as shared.
@@ -89,11 +90,3 @@ class HostRunner:
 
     def own_fault(self, stderr: str) -> str:
         return ""
-
-
-def _family(process: Process) -> list[psutil.Process]:
-    try:
-        first = psutil.Process(process.pid)
-        return [first, *first.children(recursive=True)]
-    except psutil.Error:
-        return []
