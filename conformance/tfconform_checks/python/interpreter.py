@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tfconform.results import Outcome
-from tfconform.runners.exits import MISSING_IN_WINE
+from tfconform.runners.exits import EMULATOR_FAULT, MISSING_IN_WINE
 from tfconform.runners.host import HostRunner
 from tfconform.supervisor.attempts import with_stderr
 from tfconform.worker.checking import Findings, cannot_run
@@ -130,7 +130,7 @@ class Interpreter:
         log = self._log()
         self.close()
         if process.returncode == MISSING_IN_WINE:
-            cannot_run("A fault of the emulator, not of the target: Wine lacks a function that was called.")
+            cannot_run(f"{EMULATOR_FAULT}: Wine lacks a function that was called.")
         return Reply(error=with_stderr(reason, log), outcome=outcome, log=log)
 
     def _log(self) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 _ABORT_STATUS = 3  # what the Windows C runtime's abort() exits with
 MISSING_IN_WINE = 0x80000100  # raised by a function that Wine has only a stub of
+EMULATOR_FAULT = "A fault of the emulator, not of the target"
 WINDOWS_EXITS = {
     _ABORT_STATUS: "abort (SIGABRT)",
     0xC0000005: "EXCEPTION_ACCESS_VIOLATION (SIGSEGV)",

@@ -7,6 +7,7 @@ from itertools import count
 
 from tfconform.protocol import Message
 from tfconform.results import Finding, Outcome, finding_from
+from tfconform.runners.exits import EMULATOR_FAULT
 from tfconform.suite import Check
 from tfconform.supervisor.connection import WorkerLost
 from tfconform.supervisor.worker import LoadFailed, Worker
@@ -91,7 +92,7 @@ def run_check(worker: Worker, enter: Callable[[], None], check: Check, upcoming:
 
 
 def runner_fault(check: Check, fault: str) -> Report:
-    return Report(check, Outcome.NOT_RUN, f"A fault of the emulator, not of the target: {fault}")
+    return Report(check, Outcome.NOT_RUN, f"{EMULATOR_FAULT}: {fault}")
 
 
 def with_stderr(message: str, stderr: str) -> str:
