@@ -40,7 +40,7 @@ def _defects_page(defects: list[Defect], checks: list[Check]) -> Iterator[str]:
         "has the fault, and `?` one that has it only in some builds or on some machines. A range with no end "
         "also holds for nightlies and builds of master. [Known defects](known-defects.md) has the format."
     )
-    concerned = [(defect, [check for check in checks if defect.concerns(check.id)]) for defect in defects]
+    concerned = [(defect, [each for each in checks if defect.is_chiefly_of(each.id)]) for defect in defects]
     lines = [release.rpartition(".")[0] for release in RELEASES]
     for group in GROUPS:
         yield f"\n## {group}\n\n{_row(['Fault', 'Where', *lines])}\n|---|---|{':-:|' * len(lines)}"

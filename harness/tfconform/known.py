@@ -68,8 +68,11 @@ class Defect:
     def concerns(self, check_id: str) -> bool:
         return bool(_glob(self.checks + self.also_in).fullmatch(check_id))
 
+    def is_chiefly_of(self, check_id: str) -> bool:
+        return bool(_glob(self.checks).fullmatch(check_id))
+
     def is_expected_in(self, check_id: str) -> bool:
-        return not self.sometimes and bool(_glob(self.checks).fullmatch(check_id))
+        return not self.sometimes and self.is_chiefly_of(check_id)
 
     def explains(self, finding: Finding) -> bool:
         has_evidence = not self.evidence or _glob(self.evidence).search(finding.message)

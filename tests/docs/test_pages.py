@@ -67,6 +67,12 @@ def test_every_known_defect_is_of_a_check(ids):
     assert [defect.checks for defect in shipped_defects() if not any(map(defect.concerns, ids))] == []
 
 
+def test_a_defect_is_listed_under_its_own_check_and_not_one_that_it_also_trips():
+    rows = (ROOT / "docs/defects-by-release.md").read_text(encoding="utf-8").splitlines()
+    (row,) = (row for row in rows if row.startswith("| Erf(float64"))
+    assert "(`ops.values.eager`)" in row
+
+
 def test_the_example_record_is_valid(tmp_path, ids):
     (tmp_path / "known.yaml").write_text(blocks(ROOT / "docs/known-defects.md", "yaml")[0])
     (defect,) = read_defects(tmp_path / "known.yaml")
